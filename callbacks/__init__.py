@@ -1,0 +1,1 @@
+"""Callbacks that record, show and protect a run."""

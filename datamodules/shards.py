@@ -1,0 +1,93 @@
+"""Random access to the rows of parquet shards, from the hub or a folder."""
+
+import bisect
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from datamodules.frames import not_found
+from depthsuite.cache import cache_folder, file_stamps, fingerprint
+from depthsuite.errors import InputError, reading
+from depthsuite.files.atomic import atomic_path
+from depthsuite.progress import progress
+
+
+def find_shards(root: str | None, repository: str, split: str) -> list[Path]:
+    """A split's shards under ``root``, or downloaded from the hub when there is no root."""
+    patterns = [f"data/{split}-*.parquet", f"{split}-*.parquet"]
+    home = f"It is published at https://huggingface.co/datasets/{repository}."
+    folder = Path(root).expanduser() if root else _download(repository, patterns[0], home)
+    for pattern in patterns:
+        if shards := sorted(folder.glob(pattern)):
+            return shards
+    raise not_found(repository.rpartition("/")[2], folder, patterns, home)
+
+
+def _download(repository: str, pattern: str, home: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    try:
+        return Path(snapshot_download(repository, repo_type="dataset", allow_patterns=pattern))
+    except Exception as error:  # the hub's client raises its HTTP library's errors too
+        raise InputError(
+            f"Could not download {repository} ({type(error).__name__}). Check the connection, or set "
+            f"--data.root to a copy of its parquet shards. {home}"
+        ) from error
+
+
+class Shards:
+    """Parquet can only be read a row group at a time, which would make shuffling slow.
+
+    The wanted columns of each shard are therefore copied once, still encoded, into an Arrow file in
+    the cache. A row is then read through a memory map, so memory does not grow with the shards.
+    """
+
+    def __init__(self, paths: Sequence[Path], columns: Sequence[str]) -> None:
+        self.paths, self.columns = paths, list(columns)
+        self.keys: list[str] = []
+        counts = []
+        for path in paths:
+            with reading(path, "a whole parquet shard"), pq.ParquetFile(path) as file:
+                if missing := {"__key__", *columns} - set(file.schema_arrow.names):
+                    raise InputError(f"{path} lacks the columns {sorted(missing)}. Is it a shard of this data set?")
+                keys = [str(key) for key in file.read(["__key__"])[0].to_pylist()]
+            self.keys += keys
+            counts.append(len(keys))
+        self._starts = [0, *accumulate(counts)]
+        self._copies = [cache_folder("shards") / f"{fingerprint(file_stamps([p]), self.columns)}.arrow" for p in paths]
+
+    def prepare(self, first: int, step: int, rows: int) -> None:
+        """Copy every ``step``-th of the shards that hold the first ``rows`` rows."""
+        needed = range(first, bisect.bisect_left(self._starts, rows), step)
+        for shard in progress(needed, "Indexing shards", show=first == 0):
+            self._copy(shard)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        shard = bisect.bisect_right(self._starts, index) - 1
+        with pa.memory_map(str(self._copy(shard))) as source:
+            return pa.ipc.open_file(source).get_batch(index - self._starts[shard]).to_pylist()[0]
+
+    def _copy(self, shard: int) -> Path:
+        path, copy = self.paths[shard], self._copies[shard]
+        if not copy.exists():
+            with atomic_path(copy) as partial, pq.ParquetFile(path, buffer_size=2**20) as file:
+                schema = pa.schema([file.schema_arrow.field(name) for name in self.columns])
+                with pa.ipc.new_file(partial, schema) as writer:
+                    for row in _rows(file, self.columns, path):
+                        writer.write_batch(row)
+        return copy
+
+
+def _rows(file: pq.ParquetFile, columns: list[str], path: Path) -> Iterator[pa.RecordBatch]:
+    with reading(path, "a whole parquet shard"):
+        for batch in file.iter_batches(8, columns=columns):
+            yield from (batch.select(columns).slice(row, 1) for row in range(len(batch)))
+
+
+def encoded(cell: dict[str, Any] | bytes) -> bytes:
+    """An image column's bytes. The hub wraps them in a struct with a path."""
+    return cell["bytes"] if isinstance(cell, dict) else cell

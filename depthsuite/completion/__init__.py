@@ -1,0 +1,1 @@
+"""StarryGazer: dense depth from a photo and sparse points."""

@@ -1,0 +1,25 @@
+"""The one error that means "your input, not our bug"."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+
+
+class InputError(ValueError):
+    """Says what was expected, what came and what to do. The command line prints it bare."""
+
+
+@contextmanager
+def reading(path: str | PathLike[str], expected: str) -> Iterator[None]:
+    """Report a decoder's failure as an ``InputError`` that names the file."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except FileNotFoundError as error:
+        raise InputError(f"{path} does not exist. Expected {expected}; check the path.") from error
+    except Exception as error:  # decoders share no narrower base class
+        cause = (str(error).splitlines() or [type(error).__name__])[0][:200]
+        raise InputError(
+            f"Could not read {path} as {expected} ({cause}). Replace it with an intact copy."
+        ) from error

@@ -1,0 +1,45 @@
+"""Writes that leave either the old file or the whole new one."""
+
+import json
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from depthsuite.errors import InputError
+
+
+@contextmanager
+def atomic_path(target: Path) -> Iterator[Path]:
+    """Yield a hidden path beside ``target``, and rename it over ``target`` once it is written."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{secrets.token_hex(6)}.partial")
+    try:
+        yield partial
+        with partial.open("rb+") as written:
+            os.fsync(written.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_bytes(target: Path, content: bytes | memoryview) -> None:
+    with atomic_path(target) as partial:
+        partial.write_bytes(content)
+
+
+def write_text(target: Path, text: str) -> None:
+    write_bytes(target, text.encode())
+
+
+def write_json(target: Path, content: object) -> None:
+    write_text(target, json.dumps(content, indent=2, allow_nan=False) + "\n")
+
+
+def refuse_overwrite(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Raise if an output is an input under any name."""
+    identities = {(stat.st_dev, stat.st_ino) for stat in (p.stat() for p in inputs if p.exists())}
+    for output in outputs:
+        if output.exists() and (output.stat().st_dev, output.stat().st_ino) in identities:
+            raise InputError(f"{output} is an input and would be overwritten. Choose another --out.")

@@ -1,0 +1,1 @@
+"""SeeGroup: several depth layers for each pixel, through glass."""

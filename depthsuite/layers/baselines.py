@@ -1,0 +1,22 @@
+"""What a layered model has to beat."""
+
+import torch.nn.functional as F
+from torch import Tensor
+
+from depthsuite.batches import Layers
+from depthsuite.completion.priors import Prior, make_prior
+from depthsuite.completion.refiner import unit_range
+from depthsuite.layers.network import STEPS, LayeredNetwork
+
+
+class OpaqueLayer(LayeredNetwork):
+    """A monocular prior's depth as the only layer."""
+
+    def __init__(self, prior: str = "compact") -> None:
+        super().__init__(prior=prior)
+        self._prior: Prior | None = None
+
+    def estimate(self, image: Tensor) -> Layers:
+        self._prior = self._prior or make_prior(self.settings["prior"], str(image.device))
+        depth = F.pad(1 / (unit_range(self._prior(image)) + 0.2), (0, 0, 0, 0, 0, STEPS - 1))
+        return Layers(depth, 0 * depth)

@@ -1,0 +1,91 @@
+"""From unordered components to layers, nearest first."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from depthsuite.batches import Layers
+from depthsuite.dpt import upsample
+
+LEAST_PRESENCE = 0.01
+LEAST_GAP = 0.02
+_ROWS_AT_ONCE = 2**19  # pixels; bands this small stay in the cache and bound the memory
+
+
+class Components(NamedTuple):
+    """Float32 (B, 4, H, W) maps, in no particular order along the second axis.
+
+    Attributes:
+        depth: Relative depth.
+        scale: The Laplace scale: in normalised depth, or in log depth for the counted model.
+        presence: The paper's -ln(scale - 1); None for the counted model.
+        weight_logit: Of the weighted and counted models.
+    """
+
+    depth: Tensor
+    scale: Tensor
+    presence: Tensor | None = None
+    weight_logit: Tensor | None = None
+
+    @property
+    def counted(self) -> bool:
+        return self.presence is None
+
+    def resized(self, size: Sequence[int]) -> "Components":
+        return self._make(None if values is None else upsample(values, size) for values in self)
+
+    def rows(self, start: int, stop: int) -> "Components":
+        return self._make(None if values is None else values[:, :, start:stop] for values in self)
+
+
+def sort_layers(key: Tensor, *carried: Tensor) -> list[Tensor]:
+    """Sort (B, 4, H, W) maps along the second axis by ``key``; far faster than ``torch.sort`` here."""
+    planes = [list(values.unbind(1)) for values in (key, *carried)]
+    for first, second in ((0, 1), (2, 3), (0, 2), (1, 3), (1, 2)):
+        swap = planes[0][first] > planes[0][second]
+        for plane in planes:
+            a, b = plane[first], plane[second]
+            plane[first], plane[second] = torch.where(swap, b, a), torch.where(swap, a, b)
+    return [torch.stack(plane, 1) for plane in planes]
+
+
+def decode(components: Components) -> Layers:
+    """The one decoding that validation, submissions and ``LayerEstimator`` all use."""
+    height, width = components.depth.shape[-2:]
+    band = max(_ROWS_AT_ONCE // width, 1)
+    rule = _by_count if components.counted else _by_gap
+    bands = [rule(components.rows(top, top + band)) for top in range(0, height, band)]
+    return Layers(*(torch.cat(maps, 2) for maps in zip(*bands, strict=True)))
+
+
+def _by_gap(components: Components) -> Layers:
+    """The paper's rule: going outward, drop what is absent or too close to the last layer kept."""
+    assert components.presence is not None
+    present = (components.presence > LEAST_PRESENCE) & (components.depth > LEAST_GAP)
+    depth, scale = sort_layers(components.depth.masked_fill(~present, torch.inf), components.scale)
+    last, kept = torch.full_like(depth[:, 0], -torch.inf), []
+    for candidate in depth.unbind(1):
+        keep = (candidate - last > LEAST_GAP) & (candidate < torch.inf)
+        last = torch.where(keep, candidate, last)
+        kept.append(keep)
+    return _at_counts(torch.stack(kept, 1).float(), depth, scale)
+
+
+def _by_count(components: Components) -> Layers:
+    """Ours: weights are expected numbers of layers, so it needs no threshold in depth."""
+    assert components.weight_logit is not None
+    depth, scale, weight = sort_layers(components.depth, components.scale, components.weight_logit.detach().sigmoid())
+    return _at_counts(weight, depth, scale * depth)
+
+
+def _at_counts(weight: Tensor, depth: Tensor, uncertainty: Tensor) -> Layers:
+    """Layer k is the sorted component at which the running weight passes k - 1/2."""
+    running = [weight[:, :1]]
+    for step in range(1, 4):
+        running.append(running[-1] + weight[:, step : step + 1])
+    marks = torch.arange(4, device=weight.device).view(1, 4, 1, 1) + 0.5
+    index = torch.stack([total <= marks for total in running]).sum(0)
+    exists, index = index < 4, index.clamp_max(3)
+    return Layers(*(torch.where(exists, values.gather(1, index), 0) for values in (depth, uncertainty)))

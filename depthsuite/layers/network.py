@@ -1,0 +1,166 @@
+"""SeeGroup's network: a DPT head that peels one component off the features at each step."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+from depthsuite.backbone import Dinov2, EncoderSize
+from depthsuite.batches import Layers
+from depthsuite.checkpoints import Network
+from depthsuite.dpt import Fusion, Reassemble, upsample
+from depthsuite.hardware import full_precision
+from depthsuite.layers.decoding import Components, decode
+from depthsuite.resizing import imagenet_normalise, network_size, resize, size_of
+
+STEPS = 4
+Outputs = Literal["faithful", "weighted", "counted"]
+
+
+class LayeredNetwork(Network):
+    """A trained model or a baseline."""
+
+    def estimate(self, image: Tensor) -> Layers:
+        """The layers of a (B, 3, H, W) photo in 0..255, at its own size."""
+        raise NotImplementedError
+
+
+class Head(nn.Module):
+    """The paper's decomposer and predictor."""
+
+    def __init__(self, token_width: int, widths: Sequence[int], shared: int, hidden: int, maps: int) -> None:
+        super().__init__()
+        self.decompose = Reassemble(token_width, widths, shared)
+        self.fusion = Fusion(shared)
+        self.halve = nn.Conv2d(shared, shared // 2, 3, padding=1)
+        # One small head for each output map, side by side in one convolution.
+        self.hidden = nn.Conv2d(shared // 2, maps * hidden, 3, padding=1)
+        self.output = nn.Conv2d(maps * hidden, maps, 1, groups=maps)
+
+    def forward(self, tokens: list[Tensor], size: Sequence[int]) -> tuple[list[Tensor], Tensor]:
+        """The component's pyramid, and its float32 (B, maps, H, W) outputs before activation."""
+        component = self.decompose(tokens)
+        fused = self.fusion(component)
+        halved = self.halve(upsample(fused, [2 * side for side in fused.shape[-2:]]))
+        hidden = self.hidden(upsample(halved, size)).relu_()
+        with full_precision(hidden):
+            # As one dense product: grouped convolutions this thin are slow.
+            weight = torch.block_diag(*self.output.weight.flatten(1))
+            return component, F.linear(hidden.movedim(1, -1).float(), weight, self.output.bias).movedim(-1, 1)
+
+
+class Remapper(nn.Module):
+    """Maps a component back to the tokens, and takes it away from them."""
+
+    def __init__(self, token_width: int, widths: Sequence[int], shared: int) -> None:
+        super().__init__()
+        self.unshare = nn.ModuleList(nn.ConvTranspose2d(shared, width, 3, padding=1, bias=False) for width in widths)
+        self.resize = nn.ModuleList(
+            [
+                nn.Conv2d(widths[0], widths[0], 4, stride=4),
+                nn.Conv2d(widths[1], widths[1], 2, stride=2),
+                nn.Identity(),
+                nn.ConvTranspose2d(widths[3], widths[3], 3, stride=2, padding=1),
+            ]
+        )
+        self.project = nn.ModuleList(nn.Conv2d(width, token_width, 1) for width in widths)
+
+    def forward(self, tokens: list[Tensor], component: list[Tensor]) -> list[Tensor]:
+        remaining = []
+        for stage, (grid, level) in enumerate(zip(tokens, component, strict=True)):
+            size = {"output_size": grid.shape[-2:]} if stage == 3 else {}
+            rest = grid - self.project[stage](self.resize[stage](self.unshare[stage](level), **size))
+            remaining.append((rest * (_norm(grid) / (_norm(rest) + 1e-6))).relu_())
+        return remaining
+
+
+def _norm(grid: Tensor) -> Tensor:
+    """Each channel's L2 norm over the tokens; the floor keeps an empty channel's gradient finite."""
+    return grid.square().sum((2, 3), keepdim=True).clamp_min(1e-30).sqrt()
+
+
+class SeeGroupNetwork(LayeredNetwork):
+    """Predicts four Laplace components for each pixel.
+
+    Args:
+        encoder: The DINOv2 size.
+        frozen_encoder: A DINOv2 hub id or folder to load and freeze. Exports then hold the head alone.
+        widths: The four stages' channels and the shared width; by default Depth Anything V2's.
+        hidden: Channels in each output head.
+        recurrent: False is the paper's ablation with four independent heads.
+        outputs: ``faithful`` is the paper's depth and scale. ``weighted`` adds a mixture weight,
+            for that ablation. ``counted`` is ours: a weight that says whether a layer exists.
+        short_side: The photo's short side at inference.
+        recompute: Recompute activations in the backward pass, to train in far less memory.
+    """
+
+    def __init__(
+        self,
+        encoder: EncoderSize = "large",
+        frozen_encoder: str | None = None,
+        widths: Sequence[int] | None = None,
+        hidden: int = 32,
+        recurrent: bool = True,
+        outputs: Outputs = "faithful",
+        short_side: int = 518,
+        recompute: bool = False,
+    ) -> None:
+        super().__init__(
+            encoder=encoder,
+            frozen_encoder=frozen_encoder,
+            widths=widths and list(widths),
+            hidden=hidden,
+            recurrent=recurrent,
+            outputs=outputs,
+            short_side=short_side,
+            recompute=recompute,
+        )
+        self.outputs, self.short_side, self.recompute = outputs, short_side, recompute
+        self.backbone = Dinov2(encoder, recompute)
+        if frozen_encoder:
+            self.backbone.requires_grad_(False).load_pretrained(frozen_encoder)
+        layout = self.backbone.layout
+        *stages, shared = widths or (*layout.stage_widths, layout.shared_width)
+        maps = 2 if outputs == "faithful" else 3
+        self.heads = nn.ModuleList(Head(layout.width, stages, shared, hidden, maps) for _ in range(1 if recurrent else STEPS))
+        self.remapper = Remapper(layout.width, stages, shared) if recurrent else None
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def encode(self, image: Tensor) -> list[Tensor]:
+        """Token maps of a (B, 3, 14h, 14w) image in 0..255."""
+        return self.backbone(imagenet_normalise(image))
+
+    def forward(self, image: Tensor, tokens: list[Tensor] | None = None) -> Components:
+        """Components of a (B, 3, 14h, 14w) image in 0..255; ``tokens`` may come from ``encode``."""
+        tokens, steps = tokens or self.encode(image), []
+        for step in range(STEPS):
+            head = self.heads[step % len(self.heads)]
+            if self.recompute and torch.is_grad_enabled():
+                component, maps = checkpoint(head, tokens, size_of(image), use_reentrant=False)
+            else:
+                component, maps = head(tokens, size_of(image))
+            steps.append(maps)
+            if self.remapper is not None and step < STEPS - 1:
+                tokens = self.remapper(tokens, component)
+        return self._activate(*torch.stack(steps, 2).contiguous().unbind(1))
+
+    def components(self, image: Tensor) -> Components:
+        """The inference path: resized in and out as the authors do, to a photo of any size."""
+        size = network_size(size_of(image), self.short_side)
+        # The authors' resize aliases, and their weights expect it; a small model sees too little that way.
+        small = resize(image, size) if self.outputs == "counted" else upsample(image.float(), size)
+        return self(small).resized(size_of(image))
+
+    def estimate(self, image: Tensor) -> Layers:
+        return decode(self.components(image))
+
+    def _activate(self, depth: Tensor, scale: Tensor, weight: Tensor | None = None) -> Components:
+        if self.outputs == "counted":
+            assert weight is not None
+            spread = 0.01 + 0.4 * F.softplus(scale)
+            return Components(depth.clamp(-9, 9).exp(), spread, None, weight - 1)
+        excess = F.softplus(scale).clamp_max(9)
+        return Components(20 * F.softplus(depth), 1 + excess, -excess.detach().clamp_min(1e-30).log(), weight)

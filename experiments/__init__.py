@@ -1,0 +1,1 @@
+"""The command line, recipes, studies, sweeps and reports."""

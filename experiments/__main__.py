@@ -1,0 +1,5 @@
+import sys
+
+from experiments.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Thin LightningModules. Networks and losses are passed in."""
