@@ -1,7 +1,5 @@
 """Where callbacks put what they make: the run's folder first, then W&B."""
 
-import csv
-import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +9,7 @@ from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import WandbLogger
 
 from depthsuite.files.atomic import write_text
+from depthsuite.files.tables import csv_text
 
 Item = TypeVar("Item")
 
@@ -28,15 +27,25 @@ class RunCallback(Callback):
         if trainer.is_global_zero and rows:
             write_text(self.folder / f"{name}.csv", csv_text(rows))
             for logger in wandb_loggers(trainer):
-                logger.log_table(f"tables/{name}", list(rows[0]), [list(row.values()) for row in rows])
+                logger.log_table(
+                    f"tables/{name}", list(rows[0]), [list(row.values()) for row in rows]
+                )
 
     def log_pictures(self, trainer: Trainer, name: str, paths: Sequence[Path]) -> None:
         for logger in wandb_loggers(trainer) if paths else ():
-            logger.log_image(f"pictures/{name}", [str(path) for path in paths], caption=[path.stem for path in paths])
+            logger.log_image(
+                f"pictures/{name}",
+                [str(path) for path in paths],
+                caption=[path.stem for path in paths],
+            )
 
 
 def wandb_loggers(trainer: Trainer) -> list[WandbLogger]:
-    return [logger for logger in trainer.loggers if isinstance(logger, WandbLogger) and trainer.is_global_zero]
+    return [
+        logger
+        for logger in trainer.loggers
+        if isinstance(logger, WandbLogger) and trainer.is_global_zero
+    ]
 
 
 def gather(trainer: Trainer, items: list[Item]) -> list[Item]:
@@ -46,16 +55,3 @@ def gather(trainer: Trainer, items: list[Item]) -> list[Item]:
     shares: list[Any] = [None] * trainer.world_size
     torch.distributed.all_gather_object(shares, items)
     return [item for share in shares for item in share]
-
-
-def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
-    """CSV in which text that a spreadsheet would run as a formula stays text."""
-
-    def inert(value: Any) -> Any:
-        return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r", "'")) else value
-
-    text = io.StringIO()
-    columns = list(dict.fromkeys(column for row in rows for column in row))
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerows([map(inert, columns), *([inert(row.get(column, "")) for column in columns] for row in rows)])
-    return text.getvalue()

@@ -16,7 +16,15 @@ from depthsuite.checkpoints import HEADER_KEY
 from depthsuite.files.atomic import write_json, write_text
 from depthsuite.results import read_results, write_results
 
-_PACKAGES = ("torch", "lightning", "torchmetrics", "timm", "transformers", "numpy", "albumentations")
+_PACKAGES = (
+    "torch",
+    "lightning",
+    "torchmetrics",
+    "timm",
+    "transformers",
+    "numpy",
+    "albumentations",
+)
 
 
 class RunRecord(RunCallback):
@@ -36,11 +44,22 @@ class RunRecord(RunCallback):
             device = trainer.strategy.root_device
             versions = {"depthsuite": __version__, "python": platform.python_version()}
             versions |= {name: version(name) for name in _PACKAGES}
-            versions["device"] = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+            versions["device"] = (
+                torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+            )
             write_json(self.folder / "versions.json", versions)
 
-    def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
-        checkpoint.setdefault(HEADER_KEY, {})["config"] = json.dumps(self.config)
+    def on_save_checkpoint(
+        self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        prior = getattr(getattr(trainer, "datamodule", None), "prior", None)
+        checkpoint.setdefault(HEADER_KEY, {}).update(config=json.dumps(self.config), prior=prior)
+
+    def on_train_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
+    ) -> None:
+        # Asking to stop makes Lightning validate once more, so the last weights can be the best.
+        trainer.should_stop |= trainer.global_step == trainer.max_steps
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if not trainer.sanity_checking:
@@ -54,7 +73,9 @@ class RunRecord(RunCallback):
         data = getattr(trainer, "datamodule", None)
         protocol = data.protocol("test") if data and hasattr(data, "protocol") else {}
         if trainer.num_test_batches[0] < len(trainer.test_dataloaders or ()):
-            protocol["frames"] = f"{protocol.get('frames')}, first {trainer.num_test_batches[0]} batches"
+            protocol["frames"] = (
+                f"{protocol.get('frames')}, first {trainer.num_test_batches[0]} batches"
+            )
         self._record(trainer, {f"protocol/{name}": value for name, value in protocol.items()})
 
     def _record(self, trainer: Trainer, extra: dict[str, Any] | None = None) -> None:

@@ -19,7 +19,9 @@ TERMINATED = 128 + signal.SIGTERM
 class AtomicCheckpointIO(TorchCheckpointIO):
     """Lightning stages checkpoints in the temp folder, which is not atomic across file systems."""
 
-    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+    def save_checkpoint(
+        self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None
+    ) -> None:
         with atomic_path(Path(path)) as partial, partial.open("wb") as file:
             try:
                 torch.save(checkpoint, file)
@@ -38,7 +40,9 @@ class GracefulStop(RunCallback):
         if trainer.world_size > 1:  # over gloo, so that the vote never waits for a GPU
             self._group = torch.distributed.new_group(backend="gloo")
 
-    def on_train_batch_end(self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int) -> None:
+    def on_train_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
+    ) -> None:
         stepped = (batch_idx + 1) % trainer.accumulate_grad_batches == 0 or trainer.is_last_batch
         if stepped:
             self._stop_if_asked(trainer)
@@ -61,5 +65,7 @@ class GracefulStop(RunCallback):
             torch.distributed.all_reduce(votes, group=self._group)
         if votes:
             trainer.save_checkpoint(last_checkpoint(self.folder))
-            trainer.print(f"\nStopped at step {trainer.global_step}. Resume with: --run_dir {self.folder}")
+            trainer.print(
+                f"\nStopped at step {trainer.global_step}. Resume with: --run_dir {self.folder}"
+            )
             raise SystemExit(TERMINATED)

@@ -36,7 +36,9 @@ class _RealSamples(Samples):
         with reading(origin, "a row with tuples"):
             labels = row["tuples.json"] or {}
             labels = labels if isinstance(labels, dict) else json.loads(labels)
-            return sample | tuple_fields([from_benchmark(labels.get(subset)) for subset in ("layer_all", "layer_first")])
+            return sample | tuple_fields(
+                [from_benchmark(labels.get(subset)) for subset in ("layer_all", "layer_first")]
+            )
 
 
 @dataclass(eq=False, kw_only=True)
@@ -53,9 +55,13 @@ class LayeredDepth(DataModule):
 
     def samples(self, split: Split) -> Samples:
         if split == "train":
-            raise InputError("LayeredDepth has no training split. Train with --config seegroup/syn.")
+            raise InputError(
+                "LayeredDepth has no training split. Train with --config seegroup/syn."
+            )
         if self.eval_batch_size != 1:
-            raise InputError("LayeredDepth's photos differ in size. Leave --data.eval_batch_size at 1.")
+            raise InputError(
+                "LayeredDepth's photos differ in size. Leave --data.eval_batch_size at 1."
+            )
         name = self.predict_split if split == "predict" else "validation"
         columns = ["image.png"] + ["tuples.json"] * (split != "predict")
         shards = Shards(find_shards(self.root, "princeton-vl/LayeredDepth", name), columns)
@@ -76,18 +82,38 @@ class LayeredDepthSyn(DataModule):
     Args:
         root: A copy of the parquet shards; by default they are downloaded.
         crop: The side of the square that training and validation see.
+        test_on_real: Make ``test`` score LayeredDepth's real validation photos instead.
+        real_root: A copy of those shards.
     """
 
     batch_size: int = 4
     root: str | None = None
     crop: int = 518
+    test_on_real: bool = False
+    real_root: str | None = None
+
+    def describe(self, split: Split) -> dict[str, Any]:
+        return {"data": LayeredDepth.__name__} if self.test_on_real else {}
 
     def samples(self, split: Split) -> Samples:
-        paths = find_shards(self.root, "princeton-vl/LayeredDepth-Syn", "train" if split == "train" else "validation")
+        if split == "test" and self.test_on_real:
+            real = LayeredDepth(
+                root=self.real_root, limit=self.limit, eval_batch_size=self.eval_batch_size
+            )
+            return real.samples(split)
+        paths = find_shards(
+            self.root,
+            "princeton-vl/LayeredDepth-Syn",
+            "train" if split == "train" else "validation",
+        )
         shards = Shards(paths, ["image.png", *ENTRY_LAYERS])
         transform = square_crops(self.crop, split == "train") if split in ("train", "val") else None
         samples = _SyntheticSamples(
-            _names(shards)[: self.limit], self.seed, partial(_read_synthetic, shards), transform, split == "test"
+            _names(shards)[: self.limit],
+            self.seed,
+            partial(_read_synthetic, shards),
+            transform,
+            split == "test",
         )
         samples.shards = shards
         return samples

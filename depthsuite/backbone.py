@@ -69,7 +69,8 @@ class Dinov2(nn.Module):
         self.cls_token, self.pos_embed = vit.cls_token, vit.pos_embed
         self.patch_embed = nn.ModuleDict({"proj": vit.patch_embed.proj})
         self.blocks, self.norm = vit.blocks, vit.norm
-        nn.init.zeros_(self.cls_token)
+        for embedding in (self.cls_token, self.pos_embed):
+            nn.init.normal_(embedding, std=0.02)
 
     def load_pretrained(self, source: str) -> None:
         """Load DINOv2 from a hub id, a folder or a file, in transformers' or the original names."""

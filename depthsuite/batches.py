@@ -55,6 +55,13 @@ def frame_of(batch: Batch, index: int) -> Batch:
     return cast(Batch, {key: value[index : index + 1] for key, value in fields.items()})
 
 
+def prediction_of(prediction: Completion | Layers, index: int) -> Completion | Layers:
+    """One frame's prediction, as a batch of one."""
+    return prediction._make(
+        None if maps is None else maps[index : index + 1] for maps in prediction
+    )
+
+
 def move(batch: Batch, device: str | torch.device) -> Batch:
     moved = {key: value.to(device) for key, value in batch.items() if isinstance(value, Tensor)}
     return cast(Batch, {**batch, **moved})

@@ -74,7 +74,10 @@ class Checkpoint:
         """Write the trained weights as float16 safetensors."""
         frozen = set(self.header["frozen"])
         trained = {k: v.half().contiguous() for k, v in self.weights.items() if k not in frozen}
-        header = {key: self.header.get(key) for key in ("format", "network", "settings", "frozen")}
+        header = {
+            key: self.header.get(key)
+            for key in ("format", "network", "settings", "frozen", "prior")
+        }
         write_bytes(target, safetensors.torch.save(trained, {HEADER_KEY: json.dumps(header)}))
 
 
@@ -137,7 +140,9 @@ def load_exactly(module: nn.Module, weights: Weights, origin: str | Path) -> Non
             if name in wanted and getattr(value, "shape", None) != wanted[name].shape
         ],
     }
-    found = [f"{len(names)} {fault} ({', '.join(names[:3])})" for fault, names in faults.items() if names]
+    found = [
+        f"{len(names)} {fault} ({', '.join(names[:3])})" for fault, names in faults.items() if names
+    ]
     if found:
         raise InputError(
             f"The tensors in {origin} do not fit {type(module).__name__}: {'; '.join(found)}. "

@@ -56,6 +56,8 @@ class Fusion(nn.Module):
         # A 1x1 conv commutes with bilinear upsampling, so it runs first, on a quarter of the pixels.
         path = self.mix[3](self.refine[3](pyramid[3]))
         for level in (2, 1, 0):
-            path = self.lateral[level](pyramid[level]).add_(upsample(path, pyramid[level].shape[-2:]))
+            path = self.lateral[level](pyramid[level]).add_(
+                upsample(path, pyramid[level].shape[-2:])
+            )
             path = self.mix[level](self.refine[level](path))
         return path

@@ -1,5 +1,7 @@
 """Choosing the device and the precision."""
 
+import time
+from collections.abc import Callable
 from typing import Literal
 
 import torch
@@ -29,6 +31,16 @@ def has_fast_bfloat16(device: torch.device) -> bool:
 def autocast(device: torch.device, precision: Precision = "auto") -> torch.autocast:
     lowered = has_fast_bfloat16(device) if precision == "auto" else precision == "bfloat16"
     return torch.autocast(device.type, torch.bfloat16, enabled=lowered)
+
+
+def seconds(work: Callable[[], object], device: torch.device) -> float:
+    """How long ``work`` takes, including what it queued on a GPU."""
+    wait = torch.cuda.synchronize if device.type == "cuda" else torch.cpu.synchronize
+    wait(device)
+    start = time.perf_counter()
+    work()
+    wait(device)
+    return time.perf_counter() - start
 
 
 def full_precision(tensor: torch.Tensor) -> torch.autocast:

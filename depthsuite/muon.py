@@ -15,7 +15,7 @@ class Muon(torch.optim.Optimizer):
     Updates are scaled to Adam's usual size, so that one rate serves both.
     """
 
-    def __init__(self, params: Iterable[Any], lr: float, weight_decay: float = 0.01) -> None:
+    def __init__(self, params: Iterable[Any], lr: float, weight_decay: float = 0.1) -> None:
         super().__init__(params, {"lr": lr, "weight_decay": weight_decay})
 
     @torch.no_grad()

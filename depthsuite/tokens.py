@@ -10,7 +10,9 @@ from torch import Tensor
 from depthsuite.cache import ArrayCache, Arrays, fingerprint
 
 
-def cached_tokens(encode: Callable[[Tensor], list[Tensor]], model: str, images: Tensor) -> list[Tensor]:
+def cached_tokens(
+    encode: Callable[[Tensor], list[Tensor]], model: str, images: Tensor
+) -> list[Tensor]:
     """``encode(images)`` through the disk cache. On a CPU the backbone is most of a training step.
 
     Args:

@@ -1,8 +1,9 @@
 """LightningCLI, with a folder for each run and the callbacks that every run needs."""
 
 import json
-import secrets
-import time
+from argparse import ArgumentError
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
@@ -12,13 +13,17 @@ from lightning import Callback, LightningDataModule, Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint, ProgressBar, TQDMProgressBar
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import CSVLogger
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from callbacks.frames import FrameScores
 from callbacks.predictions import PredictionWriter
 from callbacks.previews import Previews
 from callbacks.record import RunRecord
 from callbacks.safety import AtomicCheckpointIO, GracefulStop
+from depthsuite.completion.patterns import Pattern
+from depthsuite.errors import InputError
 from depthsuite.hardware import has_fast_bfloat16, pick_device
+from experiments.configs import new_folder
 from experiments.tracking import Wandb, wandb_logger
 from lightning_modules.base import Experiment
 
@@ -30,6 +35,18 @@ def _import_choices() -> None:
             import_module(f"{package}.{module.name}")
     for name in ("baselines", "guided", "sam"):
         import_module(f"depthsuite.completion.{name}")
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Report a bad config as an ``InputError``. jsonargparse wraps ours, which are clearer bare."""
+    try:
+        yield
+    except (ArgumentError, MisconfigurationException, ValueError) as error:
+        cause: BaseException | None = error
+        while cause is not None and not isinstance(cause, InputError):
+            cause = cause.__cause__ or cause.__context__
+        raise InputError(str(cause or error)) from error
 
 
 class DepthCLI(LightningCLI):
@@ -58,9 +75,25 @@ class DepthCLI(LightningCLI):
         )
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
-        parser.add_argument("--ckpt_path", type=str | None, help="A checkpoint to resume or evaluate. It brings its own config.")
-        parser.add_argument("--run_dir", type=str | None, help="Use this folder, not a new one, and resume what it holds.")
-        parser.add_argument("--save_every", type=int, default=500, help="Steps between saves of last.ckpt.")
+        parser.add_argument(
+            "--ckpt_path",
+            type=str | None,
+            help="A checkpoint to resume or evaluate. It brings its own config.",
+        )
+        parser.add_argument(
+            "--run_dir",
+            type=str | None,
+            help="Use this folder, not a new one, and resume what it holds.",
+        )
+        parser.add_argument(
+            "--save_every", type=int, default=500, help="Steps between saves of last.ckpt."
+        )
+        parser.add_argument(
+            "--test_only",
+            type=bool,
+            default=False,
+            help="For 'prepare': leave out the training frames.",
+        )
         parser.add_class_arguments(Wandb, "wandb")
         parser.set_defaults(
             {
@@ -74,15 +107,30 @@ class DepthCLI(LightningCLI):
         )
 
     def instantiate_classes(self) -> None:
-        self.settings: dict[str, Any] = json.loads(self.parser.dump(self.config, "json", skip_none=False))
-        del self.settings["ckpt_path"], self.settings["run_dir"]
+        self.settings: dict[str, Any] = json.loads(
+            self.parser.dump(self.config, "json", skip_none=False)
+        )
+        del self.settings["ckpt_path"], self.settings["run_dir"], self.settings["test_only"]
         if self.build:
             super().instantiate_classes()
 
+    def check(self) -> None:
+        """Build everything but the model and the trainer, and look for the data in its folder."""
+        config = self.config.clone()
+        del config["model"]
+        with plain_errors():
+            Pattern(self.config.model.get("init_args.points", "dense"))
+            data = self.parser.instantiate_classes(config).data
+            for split in ("train", "test") if self.command == "run" else ("test",):
+                if getattr(data, "root", None):
+                    data.samples(split)
+
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         given = self.config_init.trainer
-        name = f"{self.label}-{self.command}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
-        self.folder = Path(self.config.run_dir or Path(given.default_root_dir or "", name))
+        self.folder = Path(
+            self.config.run_dir
+            or new_folder(given.default_root_dir or "", f"{self.label}-{self.command}")
+        )
         if given.logger is None:
             wandb = wandb_logger(self.config_init.wandb, self.folder, self.settings)
             kwargs["logger"] = [CSVLogger(self.folder, "logs"), *([wandb] if wandb else [])]
@@ -102,15 +150,36 @@ class DepthCLI(LightningCLI):
     def _standard_callbacks(self, chosen: list[Callback]) -> list[Callback]:
         """Those that the config has not replaced with its own instance."""
         given = self.config_init.trainer
-        callbacks = [Previews(), FrameScores(), PredictionWriter(), GracefulStop(), RunRecord(self.settings)]
+        callbacks = [
+            Previews(),
+            FrameScores(),
+            PredictionWriter(),
+            GracefulStop(),
+            RunRecord(self.settings),
+        ]
         if given.enable_progress_bar is not False:
             callbacks.append(TQDMProgressBar(refresh_rate=10))
         if given.enable_checkpointing is not False:
-            common: dict[str, Any] = {"dirpath": self.folder / "checkpoints", "enable_version_counter": False}
-            callbacks.append(ModelCheckpoint(filename="best", monitor="val/loss", save_on_train_epoch_end=False, **common))
-            callbacks.append(ModelCheckpoint(filename="last", every_n_train_steps=self.config.save_every, **common))
+            common: dict[str, Any] = {
+                "dirpath": self.folder / "checkpoints",
+                "enable_version_counter": False,
+            }
+            callbacks.append(
+                ModelCheckpoint(
+                    filename="best", monitor="val/loss", save_on_train_epoch_end=False, **common
+                )
+            )
+            callbacks.append(
+                ModelCheckpoint(
+                    filename="last", every_n_train_steps=self.config.save_every, **common
+                )
+            )
         family = {TQDMProgressBar: ProgressBar}
-        return [c for c in callbacks if not any(isinstance(own, family.get(type(c), type(c))) for own in chosen)]
+        return [
+            c
+            for c in callbacks
+            if not any(isinstance(own, family.get(type(c), type(c))) for own in chosen)
+        ]
 
 
 def _as_list(value: Any) -> list:

@@ -17,7 +17,17 @@ TRAINER_COMMANDS = {
     "run": "fit, then test the best checkpoint",
     "prepare": "fill the stage-1 cache ahead of time",
 }
-COMMANDS = ("complete", "layers", "adapt", "score", "demo", "sweep", "report", "dashboard", "export")
+COMMANDS = (
+    "complete",
+    "layers",
+    "adapt",
+    "score",
+    "demo",
+    "sweep",
+    "report",
+    "dashboard",
+    "export",
+)
 
 
 def main(args: list[str] | None = None) -> int:
@@ -42,7 +52,9 @@ def main(args: list[str] | None = None) -> int:
 
 def _run_trainer(command: str, args: list[str]) -> None:
     if not args:
-        raise InputError(f"'{command}' needs --config RECIPE or --ckpt_path FILE. Recipes: {', '.join(shipped('recipes'))}.")
+        raise InputError(
+            f"'{command}' needs --config RECIPE or --ckpt_path FILE. Recipes: {', '.join(shipped('recipes'))}."
+        )
     for name in split_recipes(args)[0]:
         recipe_layers(name)
     from experiments.runs import run
@@ -63,7 +75,12 @@ def _parser() -> argparse.ArgumentParser:
     for name in COMMANDS:
         module = import_module(f"experiments.commands.{name}")
         summary = str(module.__doc__).splitlines()[0]
-        command = commands.add_parser(name, help=summary[0].lower() + summary[1:-1], description=module.__doc__, allow_abbrev=False)
+        command = commands.add_parser(
+            name,
+            help=summary[0].lower() + summary[1:-1],
+            description=module.__doc__,
+            allow_abbrev=False,
+        )
         command.set_defaults(run=module.run, parser=command)
         module.add_arguments(command)
     return parser

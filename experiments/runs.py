@@ -3,7 +3,7 @@
 import json
 import logging
 import warnings
-from argparse import ArgumentError, ArgumentParser
+from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,11 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from callbacks.outputs import wandb_loggers
 from callbacks.record import last_checkpoint
+from depthsuite.cache import cache_folder
 from depthsuite.errors import InputError
 from depthsuite.networks import DEFAULT_WEIGHTS, open_weights
 from depthsuite.results import read_results
-from experiments.cli import DepthCLI
+from experiments.cli import DepthCLI, plain_errors
 from experiments.configs import as_flags, recipe_layers, split_recipes
 from experiments.terminal import print_results
 
@@ -24,19 +25,20 @@ _NOISE = (
     "LightningCLI's args parameter|It is recommended to use `self.log|.*does not have many workers"
     "|Checkpoint directory .* exists|The number of training batches|.*LeafSpec|Found .* module.s. in eval mode"
     "|You're resuming from a checkpoint that ended|Trying to infer the `batch_size`|Using `DistributedSampler`"
-    "|`ModelCheckpoint.monitor='val/loss'.` could not find"
+    "|Experiment logs directory|`ModelCheckpoint.monitor='val/loss'.` could not find"
 )
 
 
-def run(command: str, args: list[str]) -> Path:
+def run(command: str, args: list[str], report: bool = True) -> Path:
     """Run a trainer command, and return the run's folder."""
     cli = configure(command, args)
     trainer, model, data = cli.trainer, cli.model, cli.datamodule
-    if command == "prepare":
-        data.trainer = None
-        data.prepare_all()
-        return cli.folder
     trainable = any(value.requires_grad for value in model.parameters())
+    if command == "prepare":
+        for stage in ("fit", "test") if trainable and not cli.config.test_only else ("test",):
+            data.setup(stage)
+        print(f"The cache in {cache_folder('').parent} is ready.")
+        return cli.folder
     if command == "fit" and not trainable:
         raise InputError(f"{type(model.network).__name__} has nothing to train. Use 'test'.")
     try:
@@ -56,12 +58,20 @@ def run(command: str, args: list[str]) -> Path:
         for logger in wandb_loggers(trainer):
             logger.experiment.summary.update(results)
             logger.experiment.finish()
-        print_results(results)
-        print(f"Saved in {cli.folder}")
+        if report:
+            tested = "protocol/data" in results
+            print_results(
+                {
+                    k: v
+                    for k, v in results.items()
+                    if not (tested and k.startswith(("train/", "val")))
+                }
+            )
+            print(f"Saved in {cli.folder}")
     return cli.folder
 
 
-def configure(command: str, args: list[str], build: bool = True) -> DepthCLI:
+def configure(command: str, args: list[str], build: bool = True, quiet: bool = False) -> DepthCLI:
     """Layer a checkpoint's config, then the recipes, then the flags: the later wins."""
     warnings.filterwarnings("ignore", _NOISE)
     for name in ("lightning.pytorch", "lightning.fabric"):
@@ -75,30 +85,40 @@ def configure(command: str, args: list[str], build: bool = True) -> DepthCLI:
         checkpoint = open_weights(weights)
         saved = json.loads(checkpoint.header.get("config", "{}"))
         if training and checkpoint.path.suffix != ".ckpt":
-            raise InputError(f"{weights} has no optimiser state to resume. To start from it, use --model.weights.")
+            raise InputError(
+                f"{weights} has no optimiser state to resume. To start from it, use --model.weights."
+            )
         if not saved and not layers:
             raise InputError(f"{weights} holds weights but no config. Add --config RECIPE.")
-        network = {"class_path": checkpoint.header.get("network"), "init_args": checkpoint.header.get("settings")}
+        network = {
+            "class_path": checkpoint.header.get("network"),
+            "init_args": checkpoint.header.get("settings"),
+        }
         layers = [saved if training else _for_evaluation(saved), *layers]
-        flags = [*as_flags({"model.network": network, "model.weights": "null" if training else weights}), *flags]
+        flags = [
+            *as_flags({"model.network": network, "model.weights": "null" if training else weights}),
+            *flags,
+        ]
         flags += [f"--ckpt_path={weights}"]
     arguments = [*(f"--config={json.dumps(layer)}" for layer in layers if layer), *flags]
-    try:
+    with plain_errors():
         if not weights and command in ("test", "validate", "predict"):
             default = _default_weights(DepthCLI(command, arguments, label, build=False).settings)
             if default:
-                print(f"No checkpoint was named, so this uses the weights '{default}'.")
+                if not quiet:
+                    print(f"No checkpoint was named, so this uses the weights '{default}'.")
                 return configure(command, [*args, f"--ckpt_path={default}"], build)
         return DepthCLI(command, arguments, label, build)
-    except (ArgumentError, MisconfigurationException, ValueError) as error:
-        raise _first_input_error(error) from error
 
 
 def _checkpoint_named(flags: list[str], layers: list[dict[str, Any]]) -> str | None:
     """The checkpoint asked for, or else the last one in the run's folder."""
     parser = ArgumentParser(add_help=False, allow_abbrev=False)
     for key in ("ckpt_path", "run_dir"):
-        parser.add_argument(f"--{key}", default=next((layer[key] for layer in reversed(layers) if key in layer), None))
+        parser.add_argument(
+            f"--{key}",
+            default=next((layer[key] for layer in reversed(layers) if key in layer), None),
+        )
     given, _ = parser.parse_known_args(flags)
     last = last_checkpoint(Path(given.run_dir)) if given.run_dir else None
     return given.ckpt_path or (str(last) if last and last.exists() else None)
@@ -106,27 +126,23 @@ def _checkpoint_named(flags: list[str], layers: list[dict[str, Any]]) -> str | N
 
 def _for_evaluation(saved: dict[str, Any]) -> dict[str, Any]:
     """A checkpoint's config, less the machine that trained it."""
-    trainer = {key: saved["trainer"][key] for key in ("callbacks", "default_root_dir") if "trainer" in saved}
+    trainer = {
+        key: saved["trainer"][key]
+        for key in ("callbacks", "default_root_dir")
+        if "trainer" in saved
+    }
     return {**saved, "trainer": trainer} if saved else {}
 
 
 def _default_weights(settings: dict[str, Any]) -> str | None:
     model = settings["model"]["init_args"]
-    network = model["network"]["class_path"]
-    if model.get("weights") or ".baselines." in network:
+    network = model.get("network", {}).get("class_path")
+    if not network or model.get("weights") or ".baselines." in network:
         return None
     name = network.rpartition(".")[2]
     if name not in DEFAULT_WEIGHTS:
         raise InputError(f"No weights ship for {name}. Train it with 'fit', and give --ckpt_path.")
     return DEFAULT_WEIGHTS[name]
-
-
-def _first_input_error(error: BaseException) -> InputError:
-    """jsonargparse wraps what a constructor raises; ours are clearer bare."""
-    cause: BaseException | None = error
-    while cause is not None and not isinstance(cause, InputError):
-        cause = cause.__cause__ or cause.__context__
-    return InputError(str(cause or error))
 
 
 def _load_best(trainer: Trainer, model: Any) -> None:

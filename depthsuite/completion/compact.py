@@ -30,7 +30,10 @@ class CompactDepth(Network):
         token_dropout: float = 0.15,
     ) -> None:
         super().__init__(
-            encoder=encoder, encoder_weights=encoder_weights, width=width, token_dropout=token_dropout
+            encoder=encoder,
+            encoder_weights=encoder_weights,
+            width=width,
+            token_dropout=token_dropout,
         )
         self.backbone = Dinov2(encoder).requires_grad_(False)
         if encoder_weights:
@@ -41,7 +44,9 @@ class CompactDepth(Network):
         self.narrow = nn.Conv2d(width, 16, 1)
         # Tokens are 14 pixels wide; the photo says where inside one an edge lies.
         self.detail = nn.Sequential(
-            nn.Conv2d(3, 16, 4, stride=2, padding=1), nn.ReLU(inplace=True), nn.Conv2d(16, 16, 3, padding=1)
+            nn.Conv2d(3, 16, 4, stride=2, padding=1),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(16, 16, 3, padding=1),
         )
         self.sharpen = nn.Sequential(ResidualUnit(16), ResidualUnit(16))
         self.log_depth = nn.Conv2d(16, 1, 1, bias=False)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from depthsuite.batches import Completion
-from depthsuite.losses import gradient_matching, masked_mean, masked_median
+from depthsuite.losses import gradient_matching, masked_mean
 
 SKY_METRES = 250.0
 
@@ -16,7 +16,9 @@ def completion_loss(completion: Completion, target: Tensor, sky: Tensor | None =
     error = (log_depth - target.clamp_min(1e-9).log()) * valid
     mean_depth = masked_mean(target, valid).view(-1, 1, 1, 1).clamp_min(1e-9)
     metric_error = error * (target / mean_depth).clamp_max(3)
-    per_image = masked_mean(error.abs(), valid) + masked_mean(metric_error.square(), valid).add(1e-8).sqrt()
+    per_image = (
+        masked_mean(error.abs(), valid) + masked_mean(metric_error.square(), valid).add(1e-8).sqrt()
+    )
     if sky is not None:
         farthest = target.amax((1, 2, 3), keepdim=True).clamp_min(1e-9).log()
         per_image = per_image + 0.2 * ((farthest - log_depth).relu() * sky).mean((1, 2, 3))
@@ -33,7 +35,9 @@ def monocular_loss(log_depth: Tensor, depth: Tensor, sky: Tensor) -> Tensor:
     """Scale-invariant L1 and gradient matching in log depth. The sky is taught as very far."""
     valid = depth > 0
     residual = log_depth - torch.where(valid, depth, SKY_METRES).log()
-    residual = residual - masked_median(residual.detach(), valid)
+    residual = residual - masked_mean(residual, valid).view(-1, 1, 1, 1)
     known = valid | sky
     edges = gradient_matching(residual[..., ::2, ::2], known[..., ::2, ::2], (1, 3, 9))
-    return masked_mean(residual.abs(), known).mean() + 0.7 * edges.sum()
+    # Nothing else holds the free constant near 0, where bfloat16 features are most precise.
+    drift = masked_mean(log_depth, valid).square().mean()
+    return masked_mean(residual.abs(), known).mean() + 0.7 * edges.sum() + 0.005 * drift

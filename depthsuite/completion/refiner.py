@@ -38,7 +38,9 @@ def complete_batch(refiner: Refiner, batch: Batch) -> Completion:
     # A frame with no truth either is skipped by the metrics instead.
     wanted = (batch["depth"] > 0).flatten(1).any(1) if "depth" in batch else True
     for index in torch.nonzero(~(sparse > 0).flatten(1).any(1) & wanted).flatten().tolist():
-        raise InputError(f"The frame '{batch['name'][index]}' has no points. Remove it, or use a denser --data.points.")
+        raise InputError(
+            f"The frame '{batch['name'][index]}' has no points. Remove it, or use a denser --data.points."
+        )
     with full_precision(sparse):
         return refiner(batch["image"], batch.get("prior", sparse), sparse, batch.get("segments"))
 

@@ -1,8 +1,12 @@
 """Numbers in text files, as people and spreadsheets save them."""
 
+import csv
+import io
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from depthsuite.errors import InputError, reading
 
@@ -22,7 +26,9 @@ class Table:
 def read_text(path: Path, expected: str) -> str:
     with reading(path, f"{expected} in UTF-8 text"):
         if path.stat().st_size > MAX_TEXT_BYTES:
-            raise InputError(f"{path} is past the limit of {MAX_TEXT_BYTES >> 20} MB for text. Save it as .npy.")
+            raise InputError(
+                f"{path} is past the limit of {MAX_TEXT_BYTES >> 20} MB for text. Save it as .npy."
+            )
         return path.read_text("utf-8-sig")
 
 
@@ -49,6 +55,25 @@ def parse_table(text: str, origin: Path) -> Table:
             if not line.lstrip().startswith("#"):
                 rows.append((number, values))
     return Table(header, rows)
+
+
+def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
+    """CSV in which text that a spreadsheet would run as a formula stays text."""
+
+    def inert(value: Any) -> Any:
+        return (
+            f"'{value}"
+            if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r", "'"))
+            else value
+        )
+
+    text = io.StringIO()
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerows(
+        [map(inert, columns), *([inert(row.get(column, "")) for column in columns] for row in rows)]
+    )
+    return text.getvalue()
 
 
 def _split(line: str) -> list[str]:

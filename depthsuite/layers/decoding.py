@@ -76,7 +76,9 @@ def _by_gap(components: Components) -> Layers:
 def _by_count(components: Components) -> Layers:
     """Ours: weights are expected numbers of layers, so it needs no threshold in depth."""
     assert components.weight_logit is not None
-    depth, scale, weight = sort_layers(components.depth, components.scale, components.weight_logit.detach().sigmoid())
+    depth, scale, weight = sort_layers(
+        components.depth, components.scale, components.weight_logit.detach().sigmoid()
+    )
     return _at_counts(weight, depth, scale * depth)
 
 
@@ -88,4 +90,6 @@ def _at_counts(weight: Tensor, depth: Tensor, uncertainty: Tensor) -> Layers:
     marks = torch.arange(4, device=weight.device).view(1, 4, 1, 1) + 0.5
     index = torch.stack([total <= marks for total in running]).sum(0)
     exists, index = index < 4, index.clamp_max(3)
-    return Layers(*(torch.where(exists, values.gather(1, index), 0) for values in (depth, uncertainty)))
+    return Layers(
+        *(torch.where(exists, values.gather(1, index), 0) for values in (depth, uncertainty))
+    )

@@ -40,9 +40,15 @@ class LayerEstimator:
         precision: ``auto`` is bfloat16 where the hardware has it. Outputs are float32 either way.
     """
 
-    def __init__(self, ckpt_path: str | Path | None = None, device: str | None = None, precision: Precision = "auto") -> None:
+    def __init__(
+        self,
+        ckpt_path: str | Path | None = None,
+        device: str | None = None,
+        precision: Precision = "auto",
+    ) -> None:
         self.device, self.precision = pick_device(device), precision
-        self.network = open_weights(ckpt_path or AUTHORS_RELEASE).build(SeeGroupNetwork).to(self.device)
+        checkpoint = open_weights(ckpt_path or AUTHORS_RELEASE)
+        self.path, self.network = checkpoint.path, checkpoint.build(SeeGroupNetwork).to(self.device)
 
     @torch.inference_mode()
     def __call__(self, image: np.ndarray) -> LayeredDepth:

@@ -31,7 +31,9 @@ class LayeredNetwork(Network):
 class Head(nn.Module):
     """The paper's decomposer and predictor."""
 
-    def __init__(self, token_width: int, widths: Sequence[int], shared: int, hidden: int, maps: int) -> None:
+    def __init__(
+        self, token_width: int, widths: Sequence[int], shared: int, hidden: int, maps: int
+    ) -> None:
         super().__init__()
         self.decompose = Reassemble(token_width, widths, shared)
         self.fusion = Fusion(shared)
@@ -49,7 +51,9 @@ class Head(nn.Module):
         with full_precision(hidden):
             # As one dense product: grouped convolutions this thin are slow.
             weight = torch.block_diag(*self.output.weight.flatten(1))
-            return component, F.linear(hidden.movedim(1, -1).float(), weight, self.output.bias).movedim(-1, 1)
+            return component, F.linear(
+                hidden.movedim(1, -1).float(), weight, self.output.bias
+            ).movedim(-1, 1)
 
 
 class Remapper(nn.Module):
@@ -57,7 +61,9 @@ class Remapper(nn.Module):
 
     def __init__(self, token_width: int, widths: Sequence[int], shared: int) -> None:
         super().__init__()
-        self.unshare = nn.ModuleList(nn.ConvTranspose2d(shared, width, 3, padding=1, bias=False) for width in widths)
+        self.unshare = nn.ModuleList(
+            nn.ConvTranspose2d(shared, width, 3, padding=1, bias=False) for width in widths
+        )
         self.resize = nn.ModuleList(
             [
                 nn.Conv2d(widths[0], widths[0], 4, stride=4),
@@ -72,7 +78,9 @@ class Remapper(nn.Module):
         remaining = []
         for stage, (grid, level) in enumerate(zip(tokens, component, strict=True)):
             size = {"output_size": grid.shape[-2:]} if stage == 3 else {}
-            rest = grid - self.project[stage](self.resize[stage](self.unshare[stage](level), **size))
+            rest = grid - self.project[stage](
+                self.resize[stage](self.unshare[stage](level), **size)
+            )
             remaining.append((rest * (_norm(grid) / (_norm(rest) + 1e-6))).relu_())
         return remaining
 
@@ -125,7 +133,10 @@ class SeeGroupNetwork(LayeredNetwork):
         layout = self.backbone.layout
         *stages, shared = widths or (*layout.stage_widths, layout.shared_width)
         maps = 2 if outputs == "faithful" else 3
-        self.heads = nn.ModuleList(Head(layout.width, stages, shared, hidden, maps) for _ in range(1 if recurrent else STEPS))
+        self.heads = nn.ModuleList(
+            Head(layout.width, stages, shared, hidden, maps)
+            for _ in range(1 if recurrent else STEPS)
+        )
         self.remapper = Remapper(layout.width, stages, shared) if recurrent else None
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -163,4 +174,6 @@ class SeeGroupNetwork(LayeredNetwork):
             spread = 0.01 + 0.4 * F.softplus(scale)
             return Components(depth.clamp(-9, 9).exp(), spread, None, weight - 1)
         excess = F.softplus(scale).clamp_max(9)
-        return Components(20 * F.softplus(depth), 1 + excess, -excess.detach().clamp_min(1e-30).log(), weight)
+        return Components(
+            20 * F.softplus(depth), 1 + excess, -excess.detach().clamp_min(1e-30).log(), weight
+        )

@@ -53,7 +53,11 @@ class TupleAccuracy(Metric):
 
     def compute(self) -> dict[str, Tensor]:
         """Accuracy from 0 to 1. A group with no tuples is left out."""
-        return {name: torch.tensor(right / total) for name, (right, total) in self.counts().items() if total}
+        return {
+            name: torch.tensor(right / total)
+            for name, (right, total) in self.counts().items()
+            if total
+        }
 
 
 def _every(conditions: Tensor) -> Tensor:
@@ -73,6 +77,12 @@ def align_layers(preds: Tensor, target: Tensor) -> Tensor:
     return (slope * centred + mean(target)).clamp_min(1e-3) * (preds > 0)
 
 
+def count_error(preds: Tensor, target: Tensor) -> Tensor:
+    """(B,) mean absolute error of the number of layers, over pixels that have any."""
+    true_count = (target > 0).sum(1)
+    return masked_mean(((preds > 0).sum(1) - true_count).abs().float(), true_count > 0)
+
+
 class LayerErrors(nn.Module):
     """Dense errors of each layer where both have it, the share of it found, and the count's error."""
 
@@ -90,9 +100,7 @@ class LayerErrors(nn.Module):
             depth, truth = aligned[:, layer : layer + 1], target[:, layer : layer + 1]
             errors.update(depth, truth * (depth > 0))
             found.update(masked_mean((depth > 0).float(), truth > 0), (truth > 0).flatten(1).any(1))
-        known = target[:, 0] > 0
-        miscount = ((preds > 0).sum(1) - (target > 0).sum(1)).abs().float()
-        self.count_error.update(masked_mean(miscount, known), known.flatten(1).any(1))
+        self.count_error.update(count_error(preds, target), (target > 0).flatten(1).any(1))
 
     def compute(self) -> dict[str, Tensor]:
         values = {"count_error": self.count_error.compute()}

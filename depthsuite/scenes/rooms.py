@@ -15,7 +15,8 @@ def room(world: World) -> Shot:
     _shell(world, width, length, height)
     eye = np.array(
         [world.between(-0.38, 0.38) * width, world.between(0.9, 1.7), -0.42 * length]
-    ) + (0, 0, world.rng.random() ** 2 * 0.45 * length)
+    ) 
+    eye[2] += world.rng.random() ** 2 * 0.45 * length
     for _ in range(world.count(0, 1 + int(width * length / 5))):
         at = world.between(-0.35, 0.35) * width, 0, world.between(-0.3, 0.35) * length
         if np.hypot(at[0] - eye[0], at[2] - eye[2]) > 1.2:
@@ -24,7 +25,11 @@ def room(world: World) -> Shot:
     yaw = world.rng.normal(-0.8 * eye[0] / width, 0.5)
     if world.glass_share and world.chance(0.6):
         ahead = world.between(1.0, 2.2)
-        at = eye[0] + ahead * np.sin(yaw) + world.rng.normal(0, 0.5), 0, eye[2] + ahead * np.cos(yaw)
+        at = (
+            eye[0] + ahead * np.sin(yaw) + world.rng.normal(0, 0.5),
+            0,
+            eye[2] + ahead * np.cos(yaw),
+        )
         with world.place(at, world.rng.normal(yaw, 0.5)):
             furniture.screen(world)
     axes = rotation(yaw, world.rng.normal(0.2, 0.13), world.rng.normal(0, 0.035))

@@ -31,6 +31,10 @@ class Prior:
         """(B, 1, h, w) disparity, covering all of float (B, 3, H, W) ``images`` in 0..255."""
         raise NotImplementedError
 
+    def load(self) -> None:
+        """Load the model now, so that a failure is reported once rather than for each frame."""
+        getattr(self, "model", None)
+
     def identity(self, name: str | None = None) -> tuple:
         """Changes whenever the result for an unchanged photo could."""
         return self.family, self.precision, file_stamps(self.files(name))

@@ -11,7 +11,7 @@ model:
         hidden: 8
         short_side: 168
     optimizer: muon
-    lr: 0.002
+    lr: 0.001
     cache_tokens: true
 data:
   class_path: RenderedLayers

@@ -1,0 +1,56 @@
+"""Latency, split by stage."""
+
+from functools import partial
+from statistics import median
+from typing import Any
+
+from lightning import Trainer
+
+from callbacks.outputs import RunCallback
+from depthsuite.batches import Batch, frame_of
+from depthsuite.completion.priors import Prior, make_prior
+from depthsuite.hardware import seconds
+
+
+class Latency(RunCallback):
+    """Logs ``latency/<stage>_ms``: medians at batch 1 over the first ``frames`` test frames.
+
+    The stages are the prior, run afresh instead of read from the cache, and the network.
+    """
+
+    def __init__(self, frames: int = 10) -> None:
+        self.frames = frames
+
+    def on_test_start(self, trainer: Trainer, pl_module: Any) -> None:
+        name = getattr(getattr(trainer, "datamodule", None), "prior", None)
+        self._prior: Prior | None = make_prior(name, str(pl_module.device)) if name else None
+        self._times: dict[str, list[float]] = {}
+
+    def on_test_batch_end(
+        self,
+        trainer: Trainer,
+        pl_module: Any,
+        outputs: Any,
+        batch: Batch,
+        batch_idx: int,
+        dataloader_idx: int = 0,
+    ) -> None:
+        if batch_idx >= self.frames:
+            return
+        frame = frame_of(batch, 0)
+        stages: dict[str, Any] = (
+            {"prior": partial(self._prior, frame["image"], frame["name"][0])} if self._prior else {}
+        )
+        for stage, work in {**stages, "network": partial(pl_module, frame)}.items():
+            if batch_idx == 0:
+                work()  # loads the model and warms its kernels
+            self._times.setdefault(stage, []).append(seconds(work, pl_module.device))
+
+    def on_test_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
+        times = {stage: 1000 * median(values) for stage, values in self._times.items()}
+        pl_module.log_dict(
+            {
+                f"latency/{stage}_ms": ms
+                for stage, ms in {**times, "total": sum(times.values())}.items()
+            }
+        )

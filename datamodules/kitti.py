@@ -1,0 +1,205 @@
+"""KITTI depth completion, in the three directory arrangements that peers use."""
+
+import warnings
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+from datamodules.base import Split
+from datamodules.completion import CompletionData
+from datamodules.frames import Frame, FrameRef, hold_out, not_found
+from depthsuite.errors import InputError
+from depthsuite.files.cameras import read_calibration
+from depthsuite.files.depth import read_depth
+from depthsuite.files.images import read_photo
+
+HOME = "KITTI DC is published at https://www.cvlibs.net/datasets/kitti/eval_depth.php?benchmark=depth_completion."
+HEIGHT, WIDTH = 352, 1216
+RAW_FOLDERS = ("kitti_raw", "rawdata", "raw")
+SELECTION_PARENTS = (
+    "",
+    "depth_selection",
+    "data_depth_selection",
+    "data_depth_selection/depth_selection",
+)
+
+
+@dataclass(frozen=True)
+class _Files:
+    photo: Path
+    lidar: Path
+    truth: Path
+    calibration: Path
+    camera: int = 2
+
+
+@dataclass(eq=False, kw_only=True)
+class KittiDC(CompletionData):
+    """``test`` scores the selected validation set; ``predict`` writes the test set's submission.
+
+    Args:
+        root: The data set's folder. A partial copy works.
+        points: ``sensor`` is the real lidar; ``sensor+beams:16`` keeps 16 of its 64 lines.
+        train_top_crop: Rows dropped from the top of the 1216x352 frame in training.
+        test_top_crop: The same in ``test``. CompletionFormer drops 100, and OMNI-DC 96.
+    """
+
+    png_scale: ClassVar[float | None] = 256.0
+    zip_predictions: ClassVar[bool] = True
+
+    root: str
+    points: str = "sensor"
+    crop: tuple[int, int] | None = (240, 1216)
+    train_top_crop: int = 100
+    test_top_crop: int = 0
+
+    def frames(self, split: Split) -> list[FrameRef]:
+        root = Path(self.root).expanduser()
+        files = _selection(root, split) if split in ("test", "predict") else _drives(root)
+        needed = ["photo"] + ["lidar"] * self.pattern.uses_sensor
+        needed += ["truth"] * (split == "test" or (self.train_on_truth and split != "predict"))
+        whole = {
+            name: f
+            for name, f in files.items()
+            if all(getattr(f, kind).is_file() for kind in needed)
+        }
+        if not whole:
+            first = next(iter(files.values()))
+            missing = [
+                str(getattr(first, kind)) for kind in needed if not getattr(first, kind).is_file()
+            ]
+            raise not_found("complete KITTI", root, missing, HOME)
+        if len(whole) < len(files):
+            if split == "predict":
+                raise InputError(
+                    f"{len(files) - len(whole)} test frames under {root} lack their lidar. Copy them again."
+                )
+            warnings.warn(
+                f"{len(files) - len(whole)} KITTI frames lack one of: {', '.join(needed)}. They are left out.",
+                stacklevel=1,
+            )
+        frames = [
+            FrameRef(name, f.photo, partial(_read, f, self._top(split)))
+            for name, f in whole.items()
+        ]
+        return frames if split in ("test", "predict") else hold_out(frames, split)
+
+    def geometry(self, split: Split) -> str:
+        return f"KITTI less {self._top(split)} rows"
+
+    def describe(self, split: Split) -> dict[str, Any]:
+        return {**super().describe(split), "truth": "raw", "top_crop": self._top(split)}
+
+    def _top(self, split: Split) -> int:
+        return {"test": self.test_top_crop, "predict": 0}.get(split, self.train_top_crop)
+
+
+def _selection(root: Path, split: Split) -> dict[str, _Files]:
+    name = "val_selection_cropped" if split == "test" else "test_depth_completion_anonymous"
+    folders = [root / parent / name for parent in SELECTION_PARENTS]
+    for folder in folders:
+        if photos := sorted(folder.glob("image/[!.]*.png")):
+            # The word "image" occurs twice in a name, and only the first is the modality.
+            return {
+                photo.stem: _Files(
+                    photo,
+                    *(
+                        folder / kind / photo.name.replace("image", kind, 1)
+                        for kind in ("velodyne_raw", "groundtruth_depth")
+                    ),
+                    calibration=folder / "intrinsics" / f"{photo.stem}.txt",
+                )
+                for photo in photos
+            }
+    raise not_found(
+        "KITTI", root, [f"{folder.relative_to(root)}/image/*.png" for folder in folders], HOME
+    )
+
+
+def _drives(root: Path) -> dict[str, _Files]:
+    """Training frames, listed by their lidar, or by their photos in a copy that has no lidar."""
+    scans = [
+        f"{parent}train/*/proj_depth/velodyne_raw/image_0[23]/[!.]*.png"
+        for parent in ("", "data_depth_velodyne/")
+    ]
+    photos = [
+        f"{parent}/*/image_0[23]/data/[!.]*.png"
+        for parent in ("train", *(f"{raw}/*" for raw in RAW_FOLDERS))
+    ]
+    listed = [(p.parts[-5], p.parts[-2], p.name) for pattern in scans for p in root.glob(pattern)]
+    listed = listed or [
+        (p.parts[-4], p.parts[-3], p.name) for pattern in photos for p in root.glob(pattern)
+    ]
+    if not listed:
+        raise not_found("KITTI training", root, scans + photos, HOME)
+
+    @cache
+    def folders(drive: str, camera: str) -> tuple[Path, Path, Path, Path]:
+        homes = [root / "train" / drive, *(root / raw / drive[:10] / drive for raw in RAW_FOLDERS)]
+        lidar, truth = (
+            _first(
+                [
+                    root / parent / "train" / drive / "proj_depth" / kind / camera
+                    for parent in (archive, "")
+                ]
+            )
+            for archive, kind in (
+                ("data_depth_velodyne", "velodyne_raw"),
+                ("data_depth_annotated", "groundtruth"),
+            )
+        )
+        calibrations = [
+            folder / "calib_cam_to_cam.txt" for home in homes for folder in (home, home.parent)
+        ]
+        return (
+            _first([home / camera / "data" for home in homes]),
+            lidar,
+            truth,
+            _first(calibrations),
+        )
+
+    files = {}
+    for drive, camera, name in sorted(listed):
+        photo, lidar, truth, calibration = folders(drive, camera)
+        files[f"{drive}/{camera}_{name[:-4]}"] = _Files(
+            photo / name, lidar / name, truth / name, calibration, int(camera[-1])
+        )
+    return files
+
+
+def _first(paths: list[Path]) -> Path:
+    return next((path for path in paths if path.exists()), paths[0])
+
+
+_calibration = cache(read_calibration)
+
+
+def _read(files: _Files, top_crop: int, with_truth: bool) -> Frame:
+    """The bottom-centre 1216x352 of the frame, as in the selection sets, less ``top_crop`` rows."""
+    frame = {"image": read_photo(files.photo)}
+    if files.lidar.is_file():
+        frame["measured"] = read_depth(files.lidar, 256)
+    if with_truth:
+        frame["depth"] = read_depth(files.truth, 256)
+    height, width = frame["image"].shape[:2]
+    if (
+        height < HEIGHT
+        or width < WIDTH
+        or any(values.shape[:2] != (height, width) for values in frame.values())
+    ):
+        sizes = ", ".join(
+            f"{field} {values.shape[1]}x{values.shape[0]}" for field, values in frame.items()
+        )
+        raise InputError(
+            f"{files.photo} has {sizes}; expected one size of at least {WIDTH}x{HEIGHT}. Use the original files."
+        )
+    top, left = height - HEIGHT + top_crop, (width - WIDTH) // 2
+    frame = {field: values[top:, left : left + WIDTH].copy() for field, values in frame.items()}
+    if files.calibration.is_file():
+        intrinsics = _calibration(files.calibration, None, files.camera).intrinsics.astype(
+            "float32"
+        )
+        intrinsics[:2, 2] -= left, top
+        frame["intrinsics"] = intrinsics
+    return frame

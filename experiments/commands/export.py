@@ -1,0 +1,50 @@
+"""Export a checkpoint as ONNX, or as small float16 safetensors.
+
+An ONNX file is checked against PyTorch in ONNX Runtime before it is kept.
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from experiments.commands.options import count
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--ckpt_path",
+        default="refiner",
+        help="a checkpoint, or shipped weights' name (default: refiner)",
+    )
+    parser.add_argument("--out", type=Path, required=True, help="a .onnx or .safetensors file")
+    parser.add_argument(
+        "--size",
+        type=count,
+        nargs=2,
+        default=(228, 304),
+        metavar=("HEIGHT", "WIDTH"),
+        help="the ONNX input's",
+    )
+    parser.add_argument(
+        "--prior",
+        help="build this prior into a refiner's ONNX file; otherwise the prior is an input",
+    )
+
+
+def run(options: Namespace) -> None:
+    if options.out.suffix not in (".onnx", ".safetensors"):
+        options.parser.error("--out must end in .onnx or .safetensors")
+    from depthsuite.files.atomic import refuse_overwrite
+    from depthsuite.networks import open_weights
+
+    checkpoint = open_weights(options.ckpt_path)
+    refuse_overwrite([options.out], [checkpoint.path])
+    if options.out.suffix == ".safetensors":
+        checkpoint.export(options.out)
+    else:
+        from depthsuite.onnx import export_onnx
+
+        difference = export_onnx(checkpoint, options.out, tuple(options.size), options.prior)
+        print(
+            f"ONNX Runtime agrees with PyTorch to a median relative difference of {difference:.1e}."
+        )
+    print(f"Wrote {options.out}")

@@ -1,0 +1,69 @@
+"""Estimate the depth layers behind glass, for a photo or a folder.
+
+For each photo it writes NAME_layers.npy and NAME_uncertainty.npy, shaped (4, H, W), NAME_count.png
+and NAME_preview.png.
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from depthsuite.errors import InputError
+from experiments.commands.options import add_hardware, existing
+
+OUTPUTS = "layers.npy", "uncertainty.npy", "count.png", "preview.png"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("image", type=existing, help="a photo, or a folder of them")
+    parser.add_argument("--out", type=Path, required=True, help="the folder to write to")
+    parser.add_argument(
+        "--ckpt_path", help="a checkpoint, or compact_layers (default: the authors' 1.4 GB release)"
+    )
+    add_hardware(parser)
+
+
+def run(options: Namespace) -> int:
+    from depthsuite.cache import file_stamps
+    from depthsuite.completion.stage1 import MODEL_LOCK
+    from depthsuite.files.atomic import refuse_overwrite
+    from depthsuite.files.depth import write_depth
+    from depthsuite.files.folders import files_by_name, only_file
+    from depthsuite.files.images import PHOTO_SUFFIXES, read_photo, write_picture
+    from depthsuite.layers.estimator import LayerEstimator
+    from depthsuite.pictures import layers_sheet
+    from experiments.jobs import Job, run_jobs
+
+    image, out = options.image, options.out
+    if out.resolve() == image.resolve():
+        raise InputError(f"{out} is the input. Choose another --out.")
+    photos = (
+        files_by_name(image, PHOTO_SUFFIXES, [out]) if image.is_dir() else {image.stem: [image]}
+    )
+    if not photos:
+        raise InputError(
+            f"{image} holds no photos; expected {', '.join(sorted(PHOTO_SUFFIXES))} files."
+        )
+    targets = {name: {role: out / f"{name}_{role}" for role in OUTPUTS} for name in photos}
+    refuse_overwrite(
+        (p for paths in targets.values() for p in paths.values()),
+        (p for paths in photos.values() for p in paths),
+    )
+    estimator = LayerEstimator(options.ckpt_path, options.device, options.precision)
+
+    def work(job: Job) -> None:
+        photo = read_photo(job.inputs[0])
+        with MODEL_LOCK:
+            layers = estimator(photo)
+        write_depth(job.outputs["layers.npy"], layers.depth)
+        write_depth(job.outputs["uncertainty.npy"], layers.uncertainty)
+        write_picture(job.outputs["count.png"], layers.count)
+        write_picture(job.outputs["preview.png"], layers_sheet(photo, layers.depth))
+
+    settings = file_stamps([estimator.path]), options.precision
+    return run_jobs(
+        list(photos),
+        lambda name: Job(name, [only_file(photos, name, "photo")], targets[name]),
+        work,
+        out,
+        settings,
+    )

@@ -1,0 +1,37 @@
+"""Score another method's saved predictions under a recipe's protocol.
+
+It makes a run folder like any other, so the method can stand in a report's table.
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from experiments.commands.options import accept_flags, existing, positive
+from experiments.configs import as_flags, recipe_layers
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "predictions", type=existing, help="a folder of depth maps, named as the frames"
+    )
+    parser.add_argument("--config", required=True, help="the recipe whose data and protocol to use")
+    parser.add_argument("--name", help="the method's name in tables (default: the folder's)")
+    parser.add_argument(
+        "--scale", type=positive, help="steps per metre in 16-bit files (default: the data set's)"
+    )
+    accept_flags(parser, "--data.root DIR")
+
+
+def run(options: Namespace) -> None:
+    recipe_layers(options.config)
+    from experiments import runs
+
+    settings = {
+        "model": {
+            "class_path": "SavedPredictions",
+            "init_args": {"folder": str(options.predictions), "scale": options.scale},
+        },
+        "data.prior": None,
+        "data.segmenter": None,
+        "wandb.variant": options.name or options.predictions.resolve().name,
+    }
+    runs.run("test", [f"--config={options.config}", *as_flags(settings), *options.flags])

@@ -1,0 +1,167 @@
+"""The work of ``depthsuite complete``."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+import numpy as np
+
+from depthsuite.cache import file_stamps
+from depthsuite.checkpoints import locate_weights
+from depthsuite.completion.completer import Completer, shrink_photo
+from depthsuite.completion.stage1 import MODEL_LOCK
+from depthsuite.errors import InputError
+from depthsuite.files.atomic import refuse_overwrite
+from depthsuite.files.cameras import read_calibration
+from depthsuite.files.depth import DEPTH_SUFFIXES, INTEGER_SUFFIXES, write_depth
+from depthsuite.files.folders import files_by_name, only_file
+from depthsuite.files.images import PHOTO_SUFFIXES, read_photo, write_picture
+from depthsuite.files.points import SPARSE_SUFFIXES, read_sparse, write_cloud
+from depthsuite.pictures import completion_sheet
+from depthsuite.resizing import check_same_view
+from experiments.jobs import Job, run_jobs
+
+
+class FileCompleter:
+    """Completes files, with the options of the command line."""
+
+    def __init__(self, options: Namespace) -> None:
+        self.options = options
+        self.calibration = options.intrinsics and read_calibration(
+            options.intrinsics, options.extrinsics, options.camera
+        )
+        self.completer = Completer(
+            options.prior, options.ckpt_path, options.device, options.precision
+        )
+
+    def run(self) -> int:
+        image, sparse, out = self.options.image, self.options.sparse, self.options.out
+        if image.is_dir():
+            return self._run_folders(image, sparse, out)
+        if out.is_dir() or not out.suffix:
+            out = out / f"{image.stem}{self._suffix(sparse)}"
+        job = self._plan(image.stem, image, sparse, out)
+        self._complete(job)
+        print(f"Wrote {', '.join(map(str, job.outputs.values()))}")
+        return 0
+
+    def _run_folders(self, image: Path, sparse: Path, out: Path) -> int:
+        if out.resolve() in (image.resolve(), sparse.resolve()):
+            raise InputError(f"{out} is an input folder. Choose another --out.")
+        photos = files_by_name(image, PHOTO_SUFFIXES, [out, sparse])
+        depths = files_by_name(sparse, SPARSE_SUFFIXES, [out, image])
+        if not photos:
+            raise InputError(
+                f"{image} holds no photos; expected {', '.join(sorted(PHOTO_SUFFIXES))} files."
+            )
+        if image.resolve() == sparse.resolve():
+            raise InputError(
+                "The photos and the depth are in one folder, where they can't be told apart. Separate them."
+            )
+        sources = {
+            path.resolve()
+            for files in (photos, depths)
+            for paths in files.values()
+            for path in paths
+        }
+        weights = file_stamps([locate_weights(self.options.ckpt_path or "refiner")])
+        self.completer.prior.load()
+
+        def plan(name: str) -> Job:
+            photo, depth = (
+                only_file(photos, name, f"photo in {image}"),
+                only_file(depths, name, f"depth in {sparse}"),
+            )
+            job = self._plan(name, photo, depth, out / f"{name}{self._suffix(depth)}")
+            for path in sources.intersection(path.resolve() for path in job.outputs.values()):
+                raise InputError(
+                    f"{path} is an input and would be overwritten. Choose another --out."
+                )
+            return job
+
+        settings = (
+            weights,
+            {
+                key: value
+                for key, value in vars(self.options).items()
+                if key not in ("run", "parser")
+            },
+        )
+        return run_jobs(sorted(photos.keys() | depths.keys()), plan, self._complete, out, settings)
+
+    def _suffix(self, sparse: Path) -> str:
+        """The format asked for, or else the input's own where that is a map."""
+        own = sparse.suffix.lower()
+        return (
+            f".{self.options.format}"
+            if self.options.format
+            else own
+            if own in DEPTH_SUFFIXES
+            else ".npy"
+        )
+
+    def _plan(self, name: str, image: Path, sparse: Path, out: Path) -> Job:
+        options = self.options
+        if out.suffix.lower() not in DEPTH_SUFFIXES:
+            raise InputError(
+                f"Can't write depth as '{out.suffix}'. End --out in one of {', '.join(sorted(DEPTH_SUFFIXES))}."
+            )
+        extras = {"preview": "_preview.png", "cloud": ".ply", "uncertainty": "_uncertainty.npy"}
+        outputs = {"depth": out} | {
+            role: out.with_name(out.stem + end)
+            for role, end in extras.items()
+            if getattr(options, role)
+        }
+        inputs = [
+            image,
+            sparse,
+            *filter(None, (options.intrinsics, options.extrinsics)),
+            *self.completer.prior.files(name),
+        ]
+        refuse_overwrite(outputs.values(), inputs)
+        return Job(name, inputs, outputs)
+
+    def _complete(self, job: Job) -> None:
+        (image, source, *_), out, scale = job.inputs, job.outputs["depth"], self.options.scale
+        photo = read_photo(image)
+        size = photo.shape[0], photo.shape[1]
+        sparse = read_sparse(source, size, self.calibration, scale or 1)
+        check_same_view(size, sparse.shape, str(source))
+        points = sparse[sparse > 0]
+        if not len(points):
+            raise InputError(
+                f"{source} has no points in the photo: no depth is positive and finite. Give at least one."
+            )
+        if (
+            out.suffix.lower() in INTEGER_SUFFIXES
+            and not scale
+            and source.suffix.lower() not in INTEGER_SUFFIXES
+            and np.median(points) < 100
+        ):
+            raise InputError(
+                f"{source} holds values near {np.median(points):.3g}, which a 16-bit {out.suffix} would round away. "
+                "Write .npy, .tiff, .pfm or .exr, or give the steps per metre, such as --scale 1000."
+            )
+        intrinsics = self.calibration.intrinsics_for(size) if "cloud" in job.outputs else None
+        with MODEL_LOCK:
+            result = self.completer(photo, sparse, self.options.keep_measured, job.name)
+        if "uncertainty" in job.outputs:
+            if result.uncertainty is None:
+                raise InputError("This refiner predicts no uncertainty. Drop --uncertainty.")
+            write_depth(job.outputs["uncertainty"], result.uncertainty)
+        if saturated := write_depth(out, result.depth, scale or 1):
+            print(
+                f"warning: {out}: {saturated} pixels were past the 16-bit range and saturated.",
+                file=sys.stderr,
+            )
+        if intrinsics is not None:
+            write_cloud(job.outputs["cloud"], result.depth, photo, intrinsics)
+        if "preview" in job.outputs:
+            sheet = completion_sheet(
+                shrink_photo(photo),
+                sparse,
+                result.depth,
+                uncertainty=result.uncertainty,
+                height=360,
+            )
+            write_picture(job.outputs["preview"], sheet)

@@ -1,0 +1,68 @@
+"""Running a command over a folder: one bad file stops nothing, and a rerun skips what is done."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from depthsuite.cache import file_stamps, fingerprint
+from depthsuite.errors import InputError
+from depthsuite.files.atomic import write_text
+from depthsuite.progress import progress
+
+# While one frame is in the model, the next is decoded and the last is written.
+FRAMES_IN_FLIGHT = 2
+
+
+@dataclass(frozen=True)
+class Job:
+    """The work for one photo. ``outputs`` maps each product's role to its path."""
+
+    name: str
+    inputs: list[Path]
+    outputs: dict[str, Path]
+
+
+def run_jobs(
+    names: Sequence[str],
+    plan: Callable[[str], Job],
+    work: Callable[[Job], None],
+    out: Path,
+    settings: object,
+) -> int:
+    """Plan and do each job, and return the exit status.
+
+    A job is done if its inputs, its outputs and ``settings`` are as they were when it finished.
+    """
+
+    def attempt(name: str) -> str:
+        receipt = out / ".done" / fingerprint(name)
+        try:
+            job = plan(name)
+
+            def state() -> str:
+                return fingerprint(settings, file_stamps([*job.inputs, *job.outputs.values()]))
+
+            if (
+                all(path.exists() for path in (receipt, *job.outputs.values()))
+                and receipt.read_text() == state()
+            ):
+                return "already done"
+            work(job)
+            write_text(receipt, state())
+        except (InputError, FileNotFoundError) as error:
+            print(f"error: {name}: {error}", file=sys.stderr)
+            return "failed"
+        return "written"
+
+    pool = ThreadPoolExecutor(FRAMES_IN_FLIGHT)
+    try:
+        outcomes = Counter(progress(pool.map(attempt, names), "Photos", len(names)))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    print(
+        f"{', '.join(f'{count} {outcome}' for outcome, count in outcomes.items())}. Results are in {out}"
+    )
+    return int("failed" in outcomes)

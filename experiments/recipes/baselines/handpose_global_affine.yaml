@@ -1,0 +1,4 @@
+extends: starrygazer/handpose
+model:
+  init_args:
+    network: {class_path: GlobalAffine}

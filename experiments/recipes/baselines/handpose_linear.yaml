@@ -1,0 +1,6 @@
+extends: starrygazer/handpose
+model:
+  init_args:
+    network: {class_path: Linear}
+data:
+  init_args: {prior: null, segmenter: null}

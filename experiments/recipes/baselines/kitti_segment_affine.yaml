@@ -1,0 +1,4 @@
+extends: starrygazer/kitti
+model:
+  init_args:
+    network: {class_path: SegmentAffine}

@@ -1,0 +1,4 @@
+extends: starrygazer/nyu
+model:
+  init_args:
+    network: {class_path: SegmentAffine}

@@ -1,0 +1,5 @@
+# What `depthsuite demo` trains.
+extends: starrygazer/small
+data:
+  init_args:
+    scenes: [48, 4, 10]

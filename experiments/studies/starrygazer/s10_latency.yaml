@@ -1,0 +1,14 @@
+title: "Table S10: time for one 304x228 frame"
+metrics: [latency/total_ms, latency/prior_ms, latency/network_ms]
+recipe: starrygazer/nyu
+command: test
+settings:
+  trainer.callbacks: [Latency]
+  data.limit: 10
+variants:
+  shipped refiner:
+published:
+  StarryGazer on an unnamed GPU: {latency/total_ms: 89}
+  KBNet on an unnamed GPU: {latency/total_ms: 16}
+small:
+  recipe: starrygazer/small

@@ -1,0 +1,23 @@
+title: "Table S6: Rendered Handpose, person only"
+metrics: [rmse, mae]
+recipe: starrygazer/handpose
+seeds: [0, 1, 2]
+variants:
+  StarryGazer:
+  global affine: {recipe: baselines/handpose_global_affine, command: test}
+  segment affine: {recipe: baselines/handpose_segment_affine, command: test}
+  linear: {recipe: baselines/handpose_linear, command: test}
+published:
+  StarryGazer: {rmse: 0.408, mae: 0.352}
+  NLSPN: {rmse: 0.563, mae: 0.485}
+  CompletionFormer: {rmse: 0.524, mae: 0.443}
+  UniDepth V2 by segment: {rmse: 0.478, mae: 0.398}
+small:
+  recipe: starrygazer/small
+  seeds: [0]
+  settings:
+    data.kinds: [tabletop]
+    data.scenes: [30, 4, 10]
+  variants:
+    StarryGazer:
+    linear: {model.network: Linear, command: test}

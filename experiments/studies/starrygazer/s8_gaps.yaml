@@ -1,0 +1,17 @@
+title: "Table S8: filling the gaps between segments"
+metrics: [rmse, mae]
+recipe: starrygazer/nyu
+seeds: [0, 1, 2]
+settings:
+  data.segmenter: SamSegmenter
+variants:
+  filled: {model.pairs.gaps: fill}
+  masked: {model.pairs.gaps: mask}
+published:
+  filled: {rmse: 0.171, mae: 0.100}
+  masked: {rmse: 0.232, mae: 0.141}
+small:
+  recipe: starrygazer/small
+  seeds: [0, 1]
+  settings:
+    data.segmenter.border: 2
