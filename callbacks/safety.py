@@ -33,7 +33,8 @@ class GracefulStop(RunCallback):
     """On SIGTERM to any rank, all ranks finish the step, save ``last.ckpt`` and exit with 143."""
 
     def __init__(self) -> None:
-        self._asked, self._group = False, None
+        self._asked = False
+        self._group: Any = None
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         signal.signal(signal.SIGTERM, self._ask)

@@ -94,7 +94,7 @@ class TrainingOrder(EvaluationOrder):
         trainer = self.data.trainer
         batches = trainer.global_step * trainer.accumulate_grad_batches if trainer else 0
         start = batches * self.data.batch_size * self.num_replicas + self.rank
-        shuffled, order = -1, np.empty(0)
+        shuffled, order = -1, np.arange(0)
         for position in islice(count(start, self.num_replicas), len(self)):
             lap, offset = divmod(position, self._frames)
             if lap != shuffled:
@@ -184,7 +184,7 @@ class DataModule(LightningDataModule):
     def _loader(self, split: Split, order: EvaluationOrder, batch_size: int) -> DataLoader:
         return DataLoader(
             self.splits[split],
-            batch_size,
+            batch_size=batch_size,
             sampler=order,
             num_workers=self._workers(),
             persistent_workers=self._workers() > 0 and split == "train",

@@ -46,7 +46,7 @@ class RenderedHandpose(CompletionData):
 def _read(photo: Path, with_truth: bool) -> Frame:
     mask, truth = (photo.parents[1] / kind / photo.name for kind in ("mask", "depth"))
     with reading(mask, "a mask of body parts"), open_image(mask, mask) as labels:
-        frame = {"image": read_photo(photo), "region": np.atleast_3d(labels)[..., 0] > 0}
+        frame = {"image": read_photo(photo), "region": np.atleast_3d(np.array(labels))[..., 0] > 0}
     if with_truth:
         with (
             reading(truth, "depth in the red and green bytes"),

@@ -104,11 +104,11 @@ def _selection(root: Path, split: Split) -> dict[str, _Files]:
             return {
                 photo.stem: _Files(
                     photo,
-                    *(
-                        folder / kind / photo.name.replace("image", kind, 1)
-                        for kind in ("velodyne_raw", "groundtruth_depth")
-                    ),
-                    calibration=folder / "intrinsics" / f"{photo.stem}.txt",
+                    folder / "velodyne_raw" / photo.name.replace("image", "velodyne_raw", 1),
+                    folder
+                    / "groundtruth_depth"
+                    / photo.name.replace("image", "groundtruth_depth", 1),
+                    folder / "intrinsics" / f"{photo.stem}.txt",
                 )
                 for photo in photos
             }

@@ -57,9 +57,8 @@ def frame_of(batch: Batch, index: int) -> Batch:
 
 def prediction_of(prediction: Completion | Layers, index: int) -> Completion | Layers:
     """One frame's prediction, as a batch of one."""
-    return prediction._make(
-        None if maps is None else maps[index : index + 1] for maps in prediction
-    )
+    fields: list[Any] = [None if maps is None else maps[index : index + 1] for maps in prediction]
+    return type(prediction)(*fields)
 
 
 def move(batch: Batch, device: str | torch.device) -> Batch:

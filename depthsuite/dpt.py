@@ -7,6 +7,8 @@ from torch import Tensor, nn
 
 
 def upsample(features: Tensor, size: Sequence[int]) -> Tensor:
+    if features.shape[-2:] == tuple(size):
+        return features
     return F.interpolate(features, tuple(size), mode="bilinear", align_corners=True)
 
 

@@ -62,7 +62,7 @@ def export_onnx(
         raise InputError(
             "ONNX export needs more packages. Run: pip install onnx onnxruntime onnxscript"
         ) from error
-    check_size(*size, "--size")
+    check_size(size, "--size")
     network = checkpoint.build(GuidedRefiner, PlainRefiner, SeeGroupNetwork)
     model: nn.Module
     if isinstance(network, SeeGroupNetwork):

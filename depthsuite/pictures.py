@@ -30,7 +30,7 @@ def heat(values: np.ndarray, top: float) -> np.ndarray:
 
 def dots(sparse: np.ndarray, span: Span) -> np.ndarray:
     """Sparse points, enlarged until they can be seen."""
-    spacing = (sparse.size / max(np.count_nonzero(sparse), 1)) ** 0.5
+    spacing = (sparse.size / max(int(np.count_nonzero(sparse)), 1)) ** 0.5
     size = int(np.clip(spacing / 2, 1, max(len(sparse) / 80, 3)))
     return colourise(cv2.dilate(sparse, np.ones((size, size), np.uint8)), span)
 

@@ -33,8 +33,8 @@ def _import_choices() -> None:
     for package in ("datamodules", "lightning_modules", "callbacks"):
         for module in iter_modules(import_module(package).__path__):
             import_module(f"{package}.{module.name}")
-    for name in ("baselines", "guided", "sam"):
-        import_module(f"depthsuite.completion.{name}")
+    for name in ("completion.baselines", "completion.guided", "completion.sam", "layers.baselines"):
+        import_module(f"depthsuite.{name}")
 
 
 @contextmanager
@@ -150,7 +150,7 @@ class DepthCLI(LightningCLI):
     def _standard_callbacks(self, chosen: list[Callback]) -> list[Callback]:
         """Those that the config has not replaced with its own instance."""
         given = self.config_init.trainer
-        callbacks = [
+        callbacks: list[Callback] = [
             Previews(),
             FrameScores(),
             PredictionWriter(),
@@ -174,7 +174,7 @@ class DepthCLI(LightningCLI):
                     filename="last", every_n_train_steps=self.config.save_every, **common
                 )
             )
-        family = {TQDMProgressBar: ProgressBar}
+        family: dict[type, type] = {TQDMProgressBar: ProgressBar}
         return [
             c
             for c in callbacks

@@ -25,7 +25,7 @@ _NOISE = (
     "LightningCLI's args parameter|It is recommended to use `self.log|.*does not have many workers"
     "|Checkpoint directory .* exists|The number of training batches|.*LeafSpec|Found .* module.s. in eval mode"
     "|You're resuming from a checkpoint that ended|Trying to infer the `batch_size`|Using `DistributedSampler`"
-    "|Experiment logs directory|`ModelCheckpoint.monitor='val/loss'.` could not find"
+    "|The `srun` command is available|Experiment logs directory|`ModelCheckpoint.monitor='val/loss'.` could not find"
 )
 
 

@@ -120,7 +120,7 @@ def load_study(name: str, small: bool = False) -> Study:
     for key, value in content.items():
         kind = str if key == "recipe" else type(getattr(blank, key))
         if not isinstance(value, kind) or (
-            key == "grid" and not all(isinstance(v, list) for v in value.values())
+            key == "grid" and not all(isinstance(v, list) for v in content["grid"].values())
         ):
             raise InputError(
                 f"In {path}, '{key}' is {value!r}; expected a {kind.__name__}{' of lists' * (key == 'grid')}."

@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 import torch
+import torch.nn.functional as F
 from lightning.pytorch.utilities.types import OptimizerLRSchedulerConfig
 from torch import Tensor, nn
 
@@ -91,7 +92,8 @@ class SeeGroup(Experiment):
             )
         components = self.network(image, tokens)
         with full_precision(image):
-            terms = self.criterion(components, batch["layers"])
+            layers = F.interpolate(batch["layers"], size_of(components.depth), mode="nearest-exact")
+            terms = self.criterion(components, layers)
         total = terms.pop("total")
         if self.training:
             self.log_dict({f"train/{name}": term for name, term in terms.items()})

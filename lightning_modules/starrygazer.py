@@ -1,6 +1,6 @@
 """StarryGazer's stage 2, and the ``test`` path of every completion method."""
 
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import torch
 from torch import Tensor
@@ -15,6 +15,7 @@ from depthsuite.completion.refiner import Refiner, complete_batch
 from depthsuite.errors import InputError
 from depthsuite.hardware import full_precision
 from depthsuite.metrics import SegmentSILog, completion_metrics
+from depthsuite.metrics.dense import ImageMean
 from lightning_modules.base import Experiment
 
 Target = Literal["pairs", "held_out", "truth"]
@@ -109,7 +110,7 @@ class StarryGazer(Experiment):
         return {"prediction": completion}
 
     def on_test_epoch_end(self) -> None:
-        counter = self.metrics["rmse"]
+        counter = cast(ImageMean, self.metrics["rmse"])
         with counter.sync_context():
             counts = {"frames": counter.images, "skipped": counter.skipped}
         self.log_totals(self.metrics.compute() | counts, "test")

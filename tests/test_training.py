@@ -129,7 +129,7 @@ def test_the_sparsity_ablation_agrees_with_separate_tests(cli, recipes):
 def test_the_prior_trains(cli):
     tiny = (
         "--model.network.encoder=tiny",
-        "--model.network.encoder_weights=null",
+        "--model.network.encoder_weights=",
         "--model.cache_tokens=false",
     )
     small = (

@@ -139,9 +139,9 @@ def handpose(root):
     return root
 
 
-def folder(root, parts=("rgb", "sparse", "truth"), count=3):
+def folder(root, parts=("rgb", "sparse", "truth"), count=3, size=(48, 64)):
     for i in range(count):
-        photo, depth = frame(i, (48, 64))
+        photo, depth = frame(i, size)
         maps = {
             "rgb": photo,
             "sparse": sixteen(thinned(depth), 1000),
@@ -163,7 +163,7 @@ def _shard(root, name, rows):
     pq.write_table(pa.Table.from_pylist(rows), root / "data" / f"{name}.parquet", row_group_size=2)
 
 
-def layered_synthetic(root):
+def layered_synthetic(root, size=(45, 80)):
     """Layer 3 is left empty, so that later ones have to move up."""
     for name, seeds in (
         ("train-00000-of-00002", (0, 1, 2)),
@@ -172,7 +172,7 @@ def layered_synthetic(root):
     ):
         rows = []
         for seed in seeds:
-            scene = render_scene(seed, "glass_tabletop", (45, 80))
+            scene = render_scene(seed, "glass_tabletop", size)
             layers = dict(zip((1, 5, 7), scene.layers, strict=False))
             depths = {
                 f"depth_{k}.png": _cell(sixteen(layers.get(k, 0 * scene.layers[0]), 1000))

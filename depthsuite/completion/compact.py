@@ -50,7 +50,7 @@ class CompactDepth(Network):
         )
         self.sharpen = nn.Sequential(ResidualUnit(16), ResidualUnit(16))
         self.log_depth = nn.Conv2d(16, 1, 1, bias=False)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def encode(self, image: Tensor) -> list[Tensor]:
         """Token maps of a (B, 3, 14h, 14w) image in 0..255."""

@@ -61,7 +61,7 @@ def _warp(values: Tensor, pixels: Tensor) -> Tensor:
 
 
 def _as_measured(depth: Tensor) -> Tensor:
-    warped = _warp(depth, uniform(depth, 0, 1.6))
+    warped = _warp(depth, uniform(depth, 0, 2.4))
     nearest = -F.max_pool2d(-warped.masked_fill(warped <= 0, torch.inf), 3, 1, 1)
     # Only across edges: on a smooth surface the warp would just add steps.
     moved = torch.where(smooth_field(depth, 32) > uniform(depth, -1, 2), nearest, warped)
@@ -82,7 +82,7 @@ def _prior_from(target: Tensor, batch: Batch) -> Tensor:
 
 
 def _distort(prior: Tensor, batch: Batch) -> Tensor:
-    lost = (smooth_field(prior, 40) - uniform(prior, 0, 2.5)).clamp(0, 1)
+    lost = (smooth_field(prior, 40) - uniform(prior, 0, 2)).clamp(0, 1)
     prior = prior.lerp(blur(prior, 24), lost)
     grey = batch["image"].float().mean(1, keepdim=True) / 255
     texture = (blur(grey, 3) - blur(grey, 24)) * smooth_field(prior, 64)

@@ -41,7 +41,7 @@ class GuidedRefiner(Refiner):
             for index, widths in enumerate(passes)
         )
         self.finish = Finish(width)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(
         self, image: Tensor, prior: Tensor, sparse: Tensor, segments: Tensor | None = None

@@ -15,15 +15,18 @@ def completion_loss(completion: Completion, target: Tensor, sky: Tensor | None =
     log_depth = completion.depth.log()
     error = (log_depth - target.clamp_min(1e-9).log()) * valid
     mean_depth = masked_mean(target, valid).view(-1, 1, 1, 1).clamp_min(1e-9)
-    metric_error = error * (target / mean_depth).clamp_max(3)
+    # Squared error in depth itself, which a few far or wild pixels must not dominate.
+    metric_error = (completion.depth - target) / torch.maximum(mean_depth, target / 3)
+    metric_error = metric_error / (1 + metric_error.abs() / 8)
     per_image = (
-        masked_mean(error.abs(), valid) + masked_mean(metric_error.square(), valid).add(1e-8).sqrt()
+        masked_mean(error.abs(), valid)
+        + 1.5 * masked_mean(metric_error.square(), valid).add(1e-8).sqrt()
     )
     if sky is not None:
         farthest = target.amax((1, 2, 3), keepdim=True).clamp_min(1e-9).log()
         per_image = per_image + 0.2 * ((farthest - log_depth).relu() * sky).mean((1, 2, 3))
     # In the logarithm, a frame with five points can't drown out one with five thousand.
-    loss = (per_image / 0.02).log1p().mean() + 3 * gradient_matching(error, valid, (1, 4)).sum()
+    loss = (per_image / 0.04).log1p().mean() + 1.5 * gradient_matching(error, valid, (1, 4)).sum()
     if completion.uncertainty is not None:
         spread = completion.uncertainty / completion.depth.detach()
         surprise = (error.detach().abs() / spread).clamp_max(50) + (spread / 1e-4).log()

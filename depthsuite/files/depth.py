@@ -101,7 +101,7 @@ def _one_channel(values: np.ndarray, origin: object) -> np.ndarray:
 def _read_npy(path: Path) -> np.ndarray:
     values = np.load(path, mmap_mode="r")
     if values.squeeze().ndim >= 2:
-        check_size(*values.squeeze().shape[:2], path)
+        check_size(values.squeeze().shape, path)
     return values
 
 
@@ -124,7 +124,7 @@ def _read_exr(path: Path) -> np.ndarray:
 
     path.stat()
     low, high = OpenEXR.File(str(path), header_only=True).header()["dataWindow"]
-    check_size(int(high[1] - low[1]) + 1, int(high[0] - low[0]) + 1, path)
+    check_size(tuple((high - low + 1).tolist()[::-1]), path)
     channels = OpenEXR.File(str(path), separate_channels=True).channels()
     for name in channels:
         if name.rsplit(".", 1)[-1].lower() in ("z", "depth"):

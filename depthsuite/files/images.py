@@ -16,7 +16,8 @@ PHOTO_SUFFIXES = frozenset(
 )
 
 
-def check_size(height: int, width: int, origin: object) -> None:
+def check_size(shape: tuple[int, ...], origin: object) -> None:
+    height, width = shape[:2]
     if height * width > MAX_PIXELS:
         raise InputError(
             f"{origin} is {width}x{height}; the limit is {MAX_PIXELS // 10**6} megapixels. Shrink it first."
@@ -37,7 +38,7 @@ def open_image(source: Path | bytes, origin: object) -> Image.Image:
             f"{origin} is past the limit of {MAX_PIXELS // 10**6} megapixels. Shrink it first."
         ) from error
     try:
-        check_size(image.height, image.width, origin)
+        check_size(image.size[::-1], origin)
     except InputError:
         image.close()
         raise
@@ -65,7 +66,7 @@ def as_photo(pixels: np.ndarray, origin: object = "The photo") -> np.ndarray:
             f"{origin} is {pixels.dtype} {pixels.shape}; expected numbers shaped (H, W), (H, W, 3) "
             "or (H, W, 4). Put the channels last."
         )
-    check_size(*pixels.shape[:2], origin)
+    check_size(pixels.shape, origin)
     pixels = pixels[..., :3]
     if pixels.dtype != np.uint8:
         low, high = pixels.min(), pixels.max()
@@ -78,7 +79,7 @@ def as_photo(pixels: np.ndarray, origin: object = "The photo") -> np.ndarray:
         white = next(white for white in whites if high <= white)
         pixels = np.rint(pixels * np.float32(255 / white)).astype(np.uint8)
     return np.require(
-        np.repeat(pixels, 3, 2) if pixels.shape[2] == 1 else pixels, requirements="CWE"
+        np.repeat(pixels, 3, 2) if pixels.shape[2] == 1 else pixels, requirements=["C", "W", "E"]
     )
 
 

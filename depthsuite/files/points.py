@@ -19,6 +19,7 @@ CLOUD_SUFFIXES = frozenset({".bin", ".ply"})
 SPARSE_SUFFIXES = DEPTH_SUFFIXES | LIST_SUFFIXES | CLOUD_SUFFIXES
 MAX_CLOUD_BYTES = 2**30
 
+_VERTEX = [(axis, "f4") for axis in "xyz"] + [(band, "u1") for band in ("red", "green", "blue")]
 _COLUMNS = ({"u", "x", "col", "column"}, {"v", "y", "row"}, {"depth", "z", "d"})
 
 
@@ -69,7 +70,7 @@ def write_cloud(path: Path, depth: np.ndarray, image: np.ndarray, intrinsics: np
         [columns, rows, np.ones_like(rows)], "f4"
     )
     fields = [*(rays * depth[rows, columns]), *image[rows, columns].T]
-    vertices = np.rec.fromarrays(fields, names=["x", "y", "z", "red", "green", "blue"])
+    vertices = np.rec.fromarrays(fields, np.dtype(_VERTEX))
     content = io.BytesIO()
     PlyData([PlyElement.describe(vertices, "vertex")]).write(content)
     write_bytes(path, content.getbuffer())

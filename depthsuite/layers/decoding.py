@@ -1,17 +1,16 @@
 """From unordered components to layers, nearest first."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from depthsuite.batches import Layers
-from depthsuite.dpt import upsample
 
 LEAST_PRESENCE = 0.01
 LEAST_GAP = 0.02
-_ROWS_AT_ONCE = 2**19  # pixels; bands this small stay in the cache and bound the memory
+_BAND_PIXELS = 2**19  # bands this small stay in the cache and bound the memory
 
 
 class Components(NamedTuple):
@@ -33,11 +32,12 @@ class Components(NamedTuple):
     def counted(self) -> bool:
         return self.presence is None
 
-    def resized(self, size: Sequence[int]) -> "Components":
-        return self._make(None if values is None else upsample(values, size) for values in self)
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Components":
+        optional = (None if values is None else change(values) for values in self[2:])
+        return Components(change(self.depth), change(self.scale), *optional)
 
     def rows(self, start: int, stop: int) -> "Components":
-        return self._make(None if values is None else values[:, :, start:stop] for values in self)
+        return self.map(lambda values: values[:, :, start:stop])
 
 
 def sort_layers(key: Tensor, *carried: Tensor) -> list[Tensor]:
@@ -54,7 +54,7 @@ def sort_layers(key: Tensor, *carried: Tensor) -> list[Tensor]:
 def decode(components: Components) -> Layers:
     """The one decoding that validation, submissions and ``LayerEstimator`` all use."""
     height, width = components.depth.shape[-2:]
-    band = max(_ROWS_AT_ONCE // width, 1)
+    band = max(_BAND_PIXELS // width, 1)
     rule = _by_count if components.counted else _by_gap
     bands = [rule(components.rows(top, top + band)) for top in range(0, height, band)]
     return Layers(*(torch.cat(maps, 2) for maps in zip(*bands, strict=True)))

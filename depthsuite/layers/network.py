@@ -98,6 +98,7 @@ class SeeGroupNetwork(LayeredNetwork):
         frozen_encoder: A DINOv2 hub id or folder to load and freeze. Exports then hold the head alone.
         widths: The four stages' channels and the shared width; by default Depth Anything V2's.
         hidden: Channels in each output head.
+        coarse: Run the output heads at 4/7 of the input's size, which halves a narrow head's cost.
         recurrent: False is the paper's ablation with four independent heads.
         outputs: ``faithful`` is the paper's depth and scale. ``weighted`` adds a mixture weight,
             for that ablation. ``counted`` is ours: a weight that says whether a layer exists.
@@ -111,6 +112,7 @@ class SeeGroupNetwork(LayeredNetwork):
         frozen_encoder: str | None = None,
         widths: Sequence[int] | None = None,
         hidden: int = 32,
+        coarse: bool = False,
         recurrent: bool = True,
         outputs: Outputs = "faithful",
         short_side: int = 518,
@@ -121,6 +123,7 @@ class SeeGroupNetwork(LayeredNetwork):
             frozen_encoder=frozen_encoder,
             widths=widths and list(widths),
             hidden=hidden,
+            coarse=coarse,
             recurrent=recurrent,
             outputs=outputs,
             short_side=short_side,
@@ -138,7 +141,7 @@ class SeeGroupNetwork(LayeredNetwork):
             for _ in range(1 if recurrent else STEPS)
         )
         self.remapper = Remapper(layout.width, stages, shared) if recurrent else None
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def encode(self, image: Tensor) -> list[Tensor]:
         """Token maps of a (B, 3, 14h, 14w) image in 0..255."""
@@ -147,12 +150,13 @@ class SeeGroupNetwork(LayeredNetwork):
     def forward(self, image: Tensor, tokens: list[Tensor] | None = None) -> Components:
         """Components of a (B, 3, 14h, 14w) image in 0..255; ``tokens`` may come from ``encode``."""
         tokens, steps = tokens or self.encode(image), []
+        size = [side * 4 // 7 if self.settings["coarse"] else side for side in size_of(image)]
         for step in range(STEPS):
             head = self.heads[step % len(self.heads)]
             if self.recompute and torch.is_grad_enabled():
-                component, maps = checkpoint(head, tokens, size_of(image), use_reentrant=False)
+                component, maps = checkpoint(head, tokens, size, use_reentrant=False)
             else:
-                component, maps = head(tokens, size_of(image))
+                component, maps = head(tokens, size)
             steps.append(maps)
             if self.remapper is not None and step < STEPS - 1:
                 tokens = self.remapper(tokens, component)
@@ -163,7 +167,7 @@ class SeeGroupNetwork(LayeredNetwork):
         size = network_size(size_of(image), self.short_side)
         # The authors' resize aliases, and their weights expect it; a small model sees too little that way.
         small = resize(image, size) if self.outputs == "counted" else upsample(image.float(), size)
-        return self(small).resized(size_of(image))
+        return self(small).map(lambda values: upsample(values, size_of(image)))
 
     def estimate(self, image: Tensor) -> Layers:
         return decode(self.components(image))

@@ -13,9 +13,7 @@ def room(world: World) -> Shot:
     width, length = world.log_between(2.4, 7), world.log_between(3, 10)
     height = world.between(2.4, 3.2)
     _shell(world, width, length, height)
-    eye = np.array(
-        [world.between(-0.38, 0.38) * width, world.between(0.9, 1.7), -0.42 * length]
-    ) 
+    eye = np.array([world.between(-0.38, 0.38) * width, world.between(0.9, 1.7), -0.42 * length])
     eye[2] += world.rng.random() ** 2 * 0.45 * length
     for _ in range(world.count(0, 1 + int(width * length / 5))):
         at = world.between(-0.35, 0.35) * width, 0, world.between(-0.3, 0.35) * length

@@ -24,7 +24,7 @@ class Pattern(IntEnum):
 
 def pick_texture(rng: np.random.Generator, patterns: Sequence[Pattern]) -> int:
     choices = patterns or list(Pattern)
-    return choices[rng.integers(len(choices))] * VARIANTS + int(rng.integers(VARIANTS))
+    return int(rng.choice(choices)) * VARIANTS + int(rng.integers(VARIANTS))
 
 
 def sample_textures(

@@ -9,6 +9,7 @@ model:
         frozen_encoder: facebook/dinov2-small
         widths: [32, 48, 96, 96, 32]
         hidden: 8
+        coarse: true
         short_side: 168
     optimizer: muon
     lr: 0.001

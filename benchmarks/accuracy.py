@@ -1,0 +1,191 @@
+"""The accuracy tables of the manual, on a folder of real frames laid out as ``docs/results.md`` says."""
+
+import argparse
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+import torch
+from torch.utils.data import default_collate
+
+from datamodules.nyu import NYU
+from depthsuite.batches import Batch
+from depthsuite.completion.baselines import BASELINES
+from depthsuite.completion.guided import GuidedRefiner
+from depthsuite.completion.patterns import Pattern
+from depthsuite.completion.priors import make_prior
+from depthsuite.completion.refiner import PlainRefiner, Refiner, complete_batch
+from depthsuite.completion.segmenters import GraphSegmenter
+from depthsuite.completion.stage1 import Stage1
+from depthsuite.files.depth import read_depth
+from depthsuite.files.images import read_photo
+from depthsuite.layers.estimator import LayerEstimator
+from depthsuite.metrics import score_images
+from depthsuite.metrics.layered import align_layers
+from depthsuite.networks import open_weights
+
+PATTERNS = {
+    "NYU": "uniform:50 uniform:200 uniform:500 uniform:2000 uniform:500+outliers:0.05 uniform:500+noise:0.02 "
+    "corners:300 lines:16 grid:16 dense+holes:0.4 uniform:500+range:0.8",
+    "KITTI": "sensor sensor+uniform:2000",
+    "TUM and others": "uniform:500 lines:16 dense+holes:0.4",
+}
+OTHERS = [
+    ("tum/TUM_color.png", "tum/TUM_depth.png", 5000),
+    ("slambook_pgm/1.png", "slambook_pgm/1.pgm", 1000),
+    ("prior_depth_anything/sample-1/rgb.jpg", "prior_depth_anything/sample-1/gt_depth.png", 1000),
+    ("prior_depth_anything/sample-2/rgb.jpg", "prior_depth_anything/sample-2/gt_depth.png", 1000),
+]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
+    parser.add_argument("samples", type=Path)
+    parser.add_argument("--prior", default="compact")
+    parser.add_argument("--refiner", default="refiner")
+    parser.add_argument("--layers", default="compact_layers")
+    parser.add_argument("--only", nargs="+", default=["patterns", "priors", "uncertainty", "glass"])
+    options = parser.parse_args()
+    torch.set_grad_enabled(False)
+    refiner = open_weights(options.refiner).build(GuidedRefiner, PlainRefiner)
+    frames = load_frames(options.samples, options.prior)
+    if "patterns" in options.only:
+        patterns(refiner, frames)
+    if "priors" in options.only:
+        better_prior(refiner, options.samples)
+    if "uncertainty" in options.only:
+        uncertainty(refiner, frames["NYU"])
+    if "glass" in options.only:
+        glass(LayerEstimator(options.layers), options.samples / "other" / "cleargrasp")
+
+
+def load_frames(samples: Path, prior: str) -> dict[str, list[Batch]]:
+    nyu = NYU(root=str(samples / "nyu"), prior=prior, segmenter=GraphSegmenter()).samples("test")
+    kitti, other = samples / "kitti" / "unnamed" / "cropped_4", samples / "other"
+    lidar = _frame(kitti / "rgb.png", kitti / "gt_depth.png", 256, prior)
+    lidar["measured"] = torch.from_numpy(read_depth(kitti / "sparse_depth.png", 256))[None, None]
+    return {
+        "NYU": [default_collate([nyu[index]]) for index in range(len(nyu))],
+        "KITTI": [lidar],
+        "TUM and others": [
+            _frame(other / photo, other / truth, scale, prior) for photo, truth, scale in OTHERS
+        ],
+    }
+
+
+def mean_scores(refiner: Refiner, frames: list[Batch], pattern: str) -> dict[str, float]:
+    scores = [
+        score_images(
+            complete_batch(refiner, {**frame, "sparse": Pattern(pattern).for_frame(frame)}).depth,
+            frame["depth"],
+        )
+        for frame in frames
+    ]
+    return {name: float(np.mean([float(score[name]) for score in scores])) for name in scores[0]}
+
+
+def patterns(refiner: Refiner, frames: dict[str, list[Batch]]) -> None:
+    _heading("Data (frames)", "Pattern", *BASELINES, "refiner", "over linear", "Rel")
+    for data, texts in PATTERNS.items():
+        for text in texts.split():
+            rmse = {
+                name: mean_scores(make(), frames[data], text)["rmse"]
+                for name, make in BASELINES.items()
+            }
+            ours = mean_scores(refiner, frames[data], text)
+            _row(
+                f"{data} ({len(frames[data])})",
+                f"`{text}`",
+                *rmse.values(),
+                ours["rmse"],
+                ours["rmse"] / rmse["linear"],
+                ours["rel"],
+            )
+
+
+def better_prior(refiner: Refiner, samples: Path) -> None:
+    _heading("Prior", "RMSE, 50 points", "RMSE, 500 points")
+    folder = samples / "other" / "prior_depth_anything" / "sample-1"
+    for name, prior in {
+        "compact": "compact",
+        "a strong model's map": f"depth:{folder / 'geo_depth.npy'}",
+    }.items():
+        frame = _frame(folder / "rgb.jpg", folder / "gt_depth.png", 1000, prior)
+        draws = [cast(Batch, {**frame, "seed": torch.tensor([seed])}) for seed in range(5)]
+        _row(
+            name, *(mean_scores(refiner, draws, f"uniform:{count}")["rmse"] for count in (50, 500))
+        )
+
+
+def uncertainty(refiner: Refiner, frames: list[Batch]) -> None:
+    pairs = []
+    for frame in frames:
+        depth, expected = complete_batch(refiner, frame)
+        pairs.append(
+            np.stack([np.asarray(expected).ravel(), (depth - frame["depth"]).abs().numpy().ravel()])
+        )
+    _heading("Least certain pixels dropped", "RMSE")
+    for share in (0, 0.05, 0.1, 0.2):
+        kept = [error[expected <= np.quantile(expected, 1 - share)] for expected, error in pairs]
+        _row(f"{share:.0%}", float(np.mean([np.sqrt(np.mean(error**2)) for error in kept])))
+    _heading("Fifth of the pixels, by uncertainty", "Expected error", "Actual error")
+    pooled = np.concatenate(pairs, 1)
+    for index, fifth in enumerate(np.array_split(pooled[:, pooled[0].argsort()], 5, axis=1), 1):
+        _row(str(index), *map(float, fifth.mean(1)))
+
+
+def glass(estimator: LayerEstimator, folder: Path) -> None:
+    """The first layer against the painted twin's depth, under one affine fit to the whole frame."""
+    _heading("Photo", "Rel", "Rel on glass", "IoU of two or more layers with the mask")
+    for mask_file in sorted(folder.glob("*-mask.png")):
+        stem = mask_file.name.removesuffix("mask.png")
+        layers, mask = (
+            estimator(read_photo(folder / f"{stem}transparent-rgb-img.jpg")),
+            read_photo(mask_file)[..., 0] > 0,
+        )
+        truth = torch.from_numpy(read_depth(folder / f"{stem}opaque-depth-img.exr"))[None, None]
+        first, several = (
+            align_layers(torch.from_numpy(layers.depth[:1])[None], truth),
+            layers.count > 1,
+        )
+        errors = (
+            float(score_images(first, truth * torch.tensor(where))["rel"]) for where in (True, mask)
+        )
+        _row(stem.lstrip("0").rstrip("-"), *errors, (several & mask).sum() / (several | mask).sum())
+
+
+def _frame(photo: Path, truth: Path, scale: float, prior: str) -> Batch:
+    image = read_photo(photo)
+    maps = {
+        "depth": read_depth(truth, scale),
+        **Stage1(make_prior(prior), GraphSegmenter())(image, photo.stem),
+    }
+    return default_collate(
+        [
+            {
+                **{k: v[None] for k, v in maps.items()},
+                "image": image.transpose(2, 0, 1),
+                "name": photo.stem,
+                "seed": 0,
+            }
+        ]
+    )
+
+
+def _heading(*cells: str) -> None:
+    print()
+    _row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def _row(*cells: str | float) -> None:
+    print(
+        "|",
+        " | ".join(cell if isinstance(cell, str) else f"{cell:.3f}" for cell in cells),
+        "|",
+        flush=True,
+    )
+
+
+if __name__ == "__main__":
+    main()
