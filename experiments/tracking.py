@@ -55,7 +55,7 @@ def wandb_logger(settings: Wandb, folder: Path, config: dict[str, Any]) -> Any:
 
     return WandbLogger(
         name=folder.name,
-        save_dir=folder,
+        save_dir=folder.resolve(),
         # A resumed run continues its curves. A sweep agent hands out ids of its own.
         id=os.environ.get("WANDB_RUN_ID") or fingerprint(str(folder.resolve()), config)[:12],
         project=settings.project,

@@ -29,7 +29,7 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 ReturnToService=2
-NodeName=$node NodeAddr=127.0.0.1 CPUs=$(nproc)
+NodeName=$node NodeAddr=127.0.0.1 CPUs=$(nproc --all)
 PartitionName=local Nodes=ALL Default=YES State=UP
 CONF
 

@@ -107,7 +107,7 @@ class LocalProblem:
         scatter = ((zz - z * z - a * xz - b * yz - c * pz).abs() / scale + 1e-6).sqrt().detach()
         if in_disparity:
             mean = mean.clamp_min(1e-4)
-            return -(mean * (1 + change / mean).clamp(0.15, 8)).log(), scatter
+            return -(mean * (1 + change / mean).clamp(0.15, 8.0)).log(), scatter
         return mean + change.clamp(-3, 3), scatter
 
     def to_depth(self, log_depth: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """From unordered components to layers, nearest first."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -10,6 +11,8 @@ from depthsuite.batches import Layers
 
 LEAST_PRESENCE = 0.01
 LEAST_GAP = 0.02
+# The expected share of a layer at which the counted model reports it; chosen on validation scenes.
+LEAST_WEIGHT = 0.2
 _BAND_PIXELS = 2**19  # bands this small stay in the cache and bound the memory
 
 
@@ -51,11 +54,11 @@ def sort_layers(key: Tensor, *carried: Tensor) -> list[Tensor]:
     return [torch.stack(plane, 1) for plane in planes]
 
 
-def decode(components: Components) -> Layers:
+def decode(components: Components, least_weight: float = LEAST_WEIGHT) -> Layers:
     """The one decoding that validation, submissions and ``LayerEstimator`` all use."""
     height, width = components.depth.shape[-2:]
     band = max(_BAND_PIXELS // width, 1)
-    rule = _by_count if components.counted else _by_gap
+    rule: Callable[[Components], Layers] = partial(_by_count, least_weight=least_weight) if components.counted else _by_gap
     bands = [rule(components.rows(top, top + band)) for top in range(0, height, band)]
     return Layers(*(torch.cat(maps, 2) for maps in zip(*bands, strict=True)))
 
@@ -70,24 +73,24 @@ def _by_gap(components: Components) -> Layers:
         keep = (candidate - last > LEAST_GAP) & (candidate < torch.inf)
         last = torch.where(keep, candidate, last)
         kept.append(keep)
-    return _at_counts(torch.stack(kept, 1).float(), depth, scale)
+    return _at_counts(torch.stack(kept, 1).float(), depth, scale, 0.5)
 
 
-def _by_count(components: Components) -> Layers:
+def _by_count(components: Components, least_weight: float) -> Layers:
     """Ours: weights are expected numbers of layers, so it needs no threshold in depth."""
     assert components.weight_logit is not None
     depth, scale, weight = sort_layers(
         components.depth, components.scale, components.weight_logit.detach().sigmoid()
     )
-    return _at_counts(weight, depth, scale * depth)
+    return _at_counts(weight, depth, scale * depth, least_weight)
 
 
-def _at_counts(weight: Tensor, depth: Tensor, uncertainty: Tensor) -> Layers:
-    """Layer k is the sorted component at which the running weight passes k - 1/2."""
+def _at_counts(weight: Tensor, depth: Tensor, uncertainty: Tensor, mark: float) -> Layers:
+    """Layer k, from 0, is the sorted component at which the running weight passes k + ``mark``."""
     running = [weight[:, :1]]
     for step in range(1, 4):
         running.append(running[-1] + weight[:, step : step + 1])
-    marks = torch.arange(4, device=weight.device).view(1, 4, 1, 1) + 0.5
+    marks = torch.arange(4, device=weight.device).view(1, 4, 1, 1) + mark
     index = torch.stack([total <= marks for total in running]).sum(0)
     exists, index = index < 4, index.clamp_max(3)
     return Layers(

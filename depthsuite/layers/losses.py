@@ -115,6 +115,6 @@ def _counted_terms(components: Components, target: Tensor) -> dict[str, Tensor]:
         peak[:, None] - (target[:, :, None] - aligned[:, None]).abs() / components.scale[:, None]
     ).logsumexp(2)
     likelihood = ((weight * seen).sum() - (log_intensity * valid).sum()) / valid.sum().clamp_min(1)
-    layers = decode(components).depth
+    layers = decode(components, least_weight=0.5).depth
     residual = torch.where(layers > 0, layers, 1).log() - target
     return {"intensity": likelihood, "gradient": _match_gradients(residual, valid & (layers > 0))}

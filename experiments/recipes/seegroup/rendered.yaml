@@ -21,7 +21,7 @@ data:
     augment: false
     batch_size: 4
 trainer:
-  max_steps: 500
+  max_steps: 400
   val_check_interval: 500
   check_val_every_n_epoch: null
   gradient_clip_val: 0.1

@@ -4,4 +4,4 @@ data:
   init_args:
     scenes: [600, 4, 50]
 trainer:
-  max_steps: 150
+  max_steps: 100

@@ -13,5 +13,5 @@ data:
     crop: [128, 160]
     batch_size: 6
 trainer:
-  max_steps: 1000
-  val_check_interval: 250
+  max_steps: 600
+  val_check_interval: 200
