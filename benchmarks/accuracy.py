@@ -67,17 +67,14 @@ def load_frames(samples: Path, prior: str) -> dict[str, list[Batch]]:
     return {
         "NYU": [default_collate([nyu[index]]) for index in range(len(nyu))],
         "KITTI": [lidar],
-        "TUM and others": [
-            _frame(other / photo, other / truth, scale, prior) for photo, truth, scale in OTHERS
-        ],
+        "TUM and others": [_frame(other / photo, other / truth, scale, prior) for photo, truth, scale in OTHERS],
     }
 
 
 def mean_scores(refiner: Refiner, frames: list[Batch], pattern: str) -> dict[str, float]:
     scores = [
         score_images(
-            complete_batch(refiner, {**frame, "sparse": Pattern(pattern).for_frame(frame)}).depth,
-            frame["depth"],
+            complete_batch(refiner, {**frame, "sparse": Pattern(pattern).for_frame(frame)}).depth, frame["depth"]
         )
         for frame in frames
     ]
@@ -88,10 +85,7 @@ def patterns(refiner: Refiner, frames: dict[str, list[Batch]]) -> None:
     _heading("Data (frames)", "Pattern", *BASELINES, "refiner", "over linear", "Rel")
     for data, texts in PATTERNS.items():
         for text in texts.split():
-            rmse = {
-                name: mean_scores(make(), frames[data], text)["rmse"]
-                for name, make in BASELINES.items()
-            }
+            rmse = {name: mean_scores(make(), frames[data], text)["rmse"] for name, make in BASELINES.items()}
             ours = mean_scores(refiner, frames[data], text)
             _row(
                 f"{data} ({len(frames[data])})",
@@ -106,24 +100,17 @@ def patterns(refiner: Refiner, frames: dict[str, list[Batch]]) -> None:
 def better_prior(refiner: Refiner, samples: Path) -> None:
     _heading("Prior", "RMSE, 50 points", "RMSE, 500 points")
     folder = samples / "other" / "prior_depth_anything" / "sample-1"
-    for name, prior in {
-        "compact": "compact",
-        "a strong model's map": f"depth:{folder / 'geo_depth.npy'}",
-    }.items():
+    for name, prior in {"compact": "compact", "a strong model's map": f"depth:{folder / 'geo_depth.npy'}"}.items():
         frame = _frame(folder / "rgb.jpg", folder / "gt_depth.png", 1000, prior)
         draws = [cast(Batch, {**frame, "seed": torch.tensor([seed])}) for seed in range(5)]
-        _row(
-            name, *(mean_scores(refiner, draws, f"uniform:{count}")["rmse"] for count in (50, 500))
-        )
+        _row(name, *(mean_scores(refiner, draws, f"uniform:{count}")["rmse"] for count in (50, 500)))
 
 
 def uncertainty(refiner: Refiner, frames: list[Batch]) -> None:
     pairs = []
     for frame in frames:
         depth, expected = complete_batch(refiner, frame)
-        pairs.append(
-            np.stack([np.asarray(expected).ravel(), (depth - frame["depth"]).abs().numpy().ravel()])
-        )
+        pairs.append(np.stack([np.asarray(expected).ravel(), (depth - frame["depth"]).abs().numpy().ravel()]))
     _heading("Least certain pixels dropped", "RMSE")
     for share in (0, 0.05, 0.1, 0.2):
         kept = [error[expected <= np.quantile(expected, 1 - share)] for expected, error in pairs]
@@ -144,31 +131,16 @@ def glass(estimator: LayerEstimator, folder: Path) -> None:
             read_photo(mask_file)[..., 0] > 0,
         )
         truth = torch.from_numpy(read_depth(folder / f"{stem}opaque-depth-img.exr"))[None, None]
-        first, several = (
-            align_layers(torch.from_numpy(layers.depth[:1])[None], truth),
-            layers.count > 1,
-        )
-        errors = (
-            float(score_images(first, truth * torch.tensor(where))["rel"]) for where in (True, mask)
-        )
+        first, several = (align_layers(torch.from_numpy(layers.depth[:1])[None], truth), layers.count > 1)
+        errors = (float(score_images(first, truth * torch.tensor(where))["rel"]) for where in (True, mask))
         _row(stem.lstrip("0").rstrip("-"), *errors, (several & mask).sum() / (several | mask).sum())
 
 
 def _frame(photo: Path, truth: Path, scale: float, prior: str) -> Batch:
     image = read_photo(photo)
-    maps = {
-        "depth": read_depth(truth, scale),
-        **Stage1(make_prior(prior), GraphSegmenter())(image, photo.stem),
-    }
+    maps = {"depth": read_depth(truth, scale), **Stage1(make_prior(prior), GraphSegmenter())(image, photo.stem)}
     return default_collate(
-        [
-            {
-                **{k: v[None] for k, v in maps.items()},
-                "image": image.transpose(2, 0, 1),
-                "name": photo.stem,
-                "seed": 0,
-            }
-        ]
+        [{**{k: v[None] for k, v in maps.items()}, "image": image.transpose(2, 0, 1), "name": photo.stem, "seed": 0}]
     )
 
 
@@ -179,12 +151,7 @@ def _heading(*cells: str) -> None:
 
 
 def _row(*cells: str | float) -> None:
-    print(
-        "|",
-        " | ".join(cell if isinstance(cell, str) else f"{cell:.3f}" for cell in cells),
-        "|",
-        flush=True,
-    )
+    print("|", " | ".join(cell if isinstance(cell, str) else f"{cell:.3f}" for cell in cells), "|", flush=True)
 
 
 if __name__ == "__main__":

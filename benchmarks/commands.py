@@ -24,9 +24,7 @@ LAUNCHER = (
 
 def rows(options: Namespace) -> Iterator[str]:
     yield row("depthsuite --help", None, _run("-m", "experiments", "--help", repeats=3))
-    yield row(
-        "A mistyped recipe", None, _run("-m", "experiments", "fit", "--config=nyuu", repeats=3)
-    )
+    yield row("A mistyped recipe", None, _run("-m", "experiments", "fit", "--config=nyuu", repeats=3))
     with TemporaryDirectory() as folder:
         peer = _run("-c", LOAD_PRIOR, repeats=3)
         yield row(
@@ -34,16 +32,10 @@ def rows(options: Namespace) -> Iterator[str]:
             peer,
             _complete(Path(folder, "one"), (228, 304), 1, 3),
         )
-        yield row(
-            "complete on a 12-megapixel photo",
-            None,
-            _complete(Path(folder, "large"), (3000, 4000), 1),
-        )
+        yield row("complete on a 12-megapixel photo", None, _complete(Path(folder, "large"), (3000, 4000), 1))
         for count in (100,) if options.quick else (100, 1000):
             yield row(
-                f"complete on {count} pairs of 304x228",
-                None,
-                _complete(Path(folder, str(count)), (228, 304), count),
+                f"complete on {count} pairs of 304x228", None, _complete(Path(folder, str(count)), (228, 304), count)
             )
 
 
@@ -55,15 +47,7 @@ def _complete(folder: Path, size: tuple[int, int], count: int, repeats: int = 1)
         for part in ("rgb", "sparse"):
             os.link(folder / part / "0.png", folder / part / f"{index}.png")
     inputs = (str(folder / part / ("0.png" if count == 1 else "")) for part in ("rgb", "sparse"))
-    return _run(
-        "-m",
-        "experiments",
-        "complete",
-        *inputs,
-        f"--out={folder / 'out'}",
-        "--prior=compact",
-        repeats=repeats,
-    )
+    return _run("-m", "experiments", "complete", *inputs, f"--out={folder / 'out'}", "--prior=compact", repeats=repeats)
 
 
 def _run(*args: str, repeats: int) -> Timing:
@@ -71,10 +55,7 @@ def _run(*args: str, repeats: int) -> Timing:
     for _ in range(repeats):
         start = time.perf_counter()
         status, kilobytes = map(
-            int,
-            subprocess.check_output(
-                [sys.executable, "-c", LAUNCHER, sys.executable, *args]
-            ).split(),
+            int, subprocess.check_output([sys.executable, "-c", LAUNCHER, sys.executable, *args]).split()
         )
         if status and "--config=nyuu" not in args:
             raise RuntimeError(f"{args} exited with {status}")

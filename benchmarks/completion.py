@@ -33,9 +33,7 @@ def rows(options: Namespace) -> Iterator[str]:
             measure(_whole, folder, size, points),
         )
         if torch.cuda.is_available():
-            yield row(
-                "The same, with compile=True", None, measure(_whole, folder, size, points, True)
-            )
+            yield row("The same, with compile=True", None, measure(_whole, folder, size, points, True))
     yield row("Whole completion, 304x228, compact", None, measure(_whole, "compact", size, points))
     yield row("Refiner, ten times NYU's points", None, measure(_refiner, size, 10 * points))
     yield row("Refiner, ten times NYU's pixels", None, measure(_refiner, (720, 960), points))
@@ -45,9 +43,7 @@ def example(size: Size, points: int) -> tuple[np.ndarray, np.ndarray]:
     """A photo and its sparse depth in metres."""
     scene = render_scene(10**9, "room", (228, 304))
     depth = cv2.resize(scene.layers[0], size[::-1], interpolation=cv2.INTER_NEAREST)
-    return cv2.resize(scene.image, size[::-1]), depth * (
-        np.random.default_rng(0).random(size) < points / depth.size
-    )
+    return cv2.resize(scene.image, size[::-1]), depth * (np.random.default_rng(0).random(size) < points / depth.size)
 
 
 def _save_depth_anything(folder: str) -> Work:

@@ -34,9 +34,7 @@ def measure(setup: Callable[..., Work], *args: Any, warm: bool = True) -> Timing
         warm: Leave the first run out of the timing. Not worth it for work that takes minutes.
     """
     server = multiprocessing.get_context("forkserver")
-    server.set_forkserver_preload(
-        ["depthsuite.layers.estimator", "depthsuite.completion.completer"]
-    )
+    server.set_forkserver_preload(["depthsuite.layers.estimator", "depthsuite.completion.completer"])
     with ProcessPoolExecutor(1, server) as pool:
         return pool.submit(_measure, setup, args, warm).result()
 

@@ -41,16 +41,8 @@ def rows(options: Namespace) -> Iterator[str]:
                 trees.kitti(folder / "kitti", "bpnet"),
                 [*completion, "--data.batch_size=1"],
             ),
-            "Rendered Handpose": (
-                "starrygazer/handpose",
-                trees.handpose(folder / "rhd"),
-                completion,
-            ),
-            "a folder": (
-                "starrygazer/folder_sparse",
-                trees.folder(folder / "own", size=(480, 640)),
-                completion,
-            ),
+            "Rendered Handpose": ("starrygazer/handpose", trees.handpose(folder / "rhd"), completion),
+            "a folder": ("starrygazer/folder_sparse", trees.folder(folder / "own", size=(480, 640)), completion),
             "rendered scenes": ("starrygazer/rendered", None, ["--data.scenes=[12,1,1]"]),
             "LayeredDepth-Syn, ViT-S": (
                 "seegroup/syn",
@@ -59,24 +51,14 @@ def rows(options: Namespace) -> Iterator[str]:
             ),
         }
         for label, (recipe, root, flags) in cases.items():
-            args = [
-                f"--config={recipe}",
-                *[f"--data.root={root}"] * bool(root),
-                *flags,
-                f"--run_dir={folder / 'run'}",
-            ]
+            args = [f"--config={recipe}", *[f"--data.root={root}"] * bool(root), *flags, f"--run_dir={folder / 'run'}"]
             held, loaded = _step_time(args, in_memory=True), _step_time(args, in_memory=False)
             yield row(f"A step of fit on {label}; peer is a batch in memory", held, loaded)
 
 
 def _step_time(args: list[str], in_memory: bool) -> Timing:
-    off = [
-        f"--trainer.{name}=false"
-        for name in ("logger", "enable_checkpointing", "enable_progress_bar")
-    ]
-    cli = configure(
-        "fit", [*args, *off, f"--trainer.max_steps={STEPS}", "--trainer.limit_val_batches=0"]
-    )
+    off = [f"--trainer.{name}=false" for name in ("logger", "enable_checkpointing", "enable_progress_bar")]
+    cli = configure("fit", [*args, *off, f"--trainer.max_steps={STEPS}", "--trainer.limit_val_batches=0"])
     clock, data = _Clock(), cli.datamodule
     vars(cli.trainer)["callbacks"] = [clock]
     if in_memory:

@@ -30,24 +30,11 @@ def rows(options: Namespace) -> Iterator[str]:
             weights = Path(folder, "weights.pth") if options.peer else None
             tasks = [("inference", (518, 518)), ("training step", (518, 518))]
             for task, size in tasks + [("inference", (1080, 1920))] * (encoder == "small"):
-                peer = (
-                    measure(_theirs, options.peer, encoder, weights, task, size)
-                    if options.peer
-                    else None
-                )
+                peer = measure(_theirs, options.peer, encoder, weights, task, size) if options.peer else None
                 for precision in PRECISIONS:
                     ours = measure(_ours, encoder, weights, task, size, precision)
-                    gap = (
-                        f"{np.mean(abs(ours.output / peer.output - 1)):.0e} mean relative difference"
-                        if peer
-                        else ""
-                    )
-                    yield row(
-                        f"SeeGroup {encoder} {task}, {size[1]}x{size[0]}, {precision}",
-                        peer,
-                        ours,
-                        gap,
-                    )
+                    gap = f"{np.mean(abs(ours.output / peer.output - 1)):.0e} mean relative difference" if peer else ""
+                    yield row(f"SeeGroup {encoder} {task}, {size[1]}x{size[0]}, {precision}", peer, ours, gap)
 
 
 def _example(size: tuple[int, int]) -> tuple[torch.Tensor, torch.Tensor]:
@@ -71,16 +58,8 @@ def _stepper(model: torch.nn.Module, loss: Work) -> Work:
     return step
 
 
-def _ours(
-    encoder: EncoderSize,
-    weights: Path | None,
-    task: str,
-    size: tuple[int, int],
-    precision: Precision,
-) -> Work:
-    network = (
-        open_weights(weights).build(SeeGroupNetwork) if weights else SeeGroupNetwork(encoder).eval()
-    )
+def _ours(encoder: EncoderSize, weights: Path | None, task: str, size: tuple[int, int], precision: Precision) -> Work:
+    network = open_weights(weights).build(SeeGroupNetwork) if weights else SeeGroupNetwork(encoder).eval()
     network.to(pick_device())
     image, layers = _example(size)
 
@@ -101,22 +80,12 @@ def peer_module(checkout: Path, name: str) -> Any:
     return import_module(name)
 
 
-def _theirs(
-    checkout: Path, encoder: EncoderSize, weights: Path, task: str, size: tuple[int, int]
-) -> Work:
+def _theirs(checkout: Path, encoder: EncoderSize, weights: Path, task: str, size: tuple[int, int]) -> Work:
     """The authors' model and loss, built from their own config."""
-    config = (
-        peer_module(checkout, "mmengine")
-        .Config.fromfile(str(checkout / "config" / "train.py"))
-        .to_dict()
-    )
+    config = peer_module(checkout, "mmengine").Config.fromfile(str(checkout / "config" / "train.py")).to_dict()
     peer_module(checkout, "model"), peer_module(checkout, "loss")
     settings, layout = config["seegroup_model"] | {"encoder": f"vit{encoder[0]}"}, LAYOUTS[encoder]
-    widths = {
-        "in_channels": layout.width,
-        "features": layout.shared_width,
-        "out_channels": layout.stage_widths,
-    }
+    widths = {"in_channels": layout.width, "features": layout.shared_width, "out_channels": layout.stage_widths}
     settings["multi_depth_module"]["depth_head_module"] |= widths
     torch.manual_seed(0)
     build = peer_module(checkout, "mmengine.registry").MODELS.build
@@ -125,11 +94,7 @@ def _theirs(
     model.multi_depth_module.depth_head.scratch.output_conv3[2].bias.data.fill_(-2)
     torch.save(model.state_dict(), weights)
     image, layers = _example(size)
-    inputs = {
-        "image": imagenet_normalise(image).contiguous(),
-        "depth": layers,
-        "valid_mask": layers > 0,
-    }
+    inputs = {"image": imagenet_normalise(image).contiguous(), "depth": layers, "valid_mask": layers > 0}
     if task == "inference":
         return lambda: model.eval().forward_unscale(inputs)["depth"].cpu().numpy()
     return _stepper(model, lambda: criterion(inputs, model(inputs))["total"])

@@ -22,7 +22,9 @@ def rows(options: Namespace) -> Iterator[str]:
             "graph": GraphSegmenter(),
         }.items():
             ours = measure(_ours, segmenter, seed, warm=name == "graph")
-            check = f"object IoU {_object_overlap(ours.output, scene):.2f}, peer {_object_overlap(peer.output, scene):.2f}"
+            check = (
+                f"object IoU {_object_overlap(ours.output, scene):.2f}, peer {_object_overlap(peer.output, scene):.2f}"
+            )
             yield row(f"Segments of 304x228 scene {seed}, {name}", peer, ours, check)
 
 
@@ -52,9 +54,7 @@ def _stock(seed: int) -> Work:
 
     def segment() -> np.ndarray:
         labels = np.zeros(picture.shape[:2], np.int16)
-        for label, mask in enumerate(
-            sorted(generator.generate(picture), key=lambda mask: -mask["area"]), 1
-        ):
+        for label, mask in enumerate(sorted(generator.generate(picture), key=lambda mask: -mask["area"]), 1):
             labels[mask["segmentation"]] = label
         return labels
 

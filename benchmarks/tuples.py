@@ -22,12 +22,7 @@ def rows(options: Namespace) -> Iterator[str]:
         for decoding in (False, True):
             ours = measure(_ours, count, decoding)
             check = f"{ours.output} right" + (f", peer {peer.output}" if peer else "")
-            yield row(
-                f"Scoring {count:,} tuples" + ", with all 1920x1080 pixels decoded" * decoding,
-                peer,
-                ours,
-                check,
-            )
+            yield row(f"Scoring {count:,} tuples" + ", with all 1920x1080 pixels decoded" * decoding, peer, ours, check)
 
 
 def _example(count: int) -> tuple[Components, Tuples]:
@@ -43,8 +38,7 @@ def _ours(count: int, decoding: bool) -> Work:
 
     def score() -> int:
         metric.update(
-            (decode(components) if decoding else layers).depth,
-            *(torch.from_numpy(part)[None] for part in tuples),
+            (decode(components) if decoding else layers).depth, *(torch.from_numpy(part)[None] for part in tuples)
         )
         return int(metric.tally[..., 1].sum())
 

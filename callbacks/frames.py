@@ -43,22 +43,12 @@ class FrameScores(RunCallback):
             self._rows.append({"frame": name, **scores})
             badness = scores.get("rmse", -scores.get("layer_all/quads/all", np.nan))
             full = len(self._worst) >= self.worst
-            if (
-                self.worst
-                and not np.isnan(badness)
-                and not (full and (badness, name) < self._worst[0][:2])
-            ):
-                (heapq.heapreplace if full else heapq.heappush)(
-                    self._worst, (badness, name, draw(frame, prediction))
-                )
+            if self.worst and not np.isnan(badness) and not (full and (badness, name) < self._worst[0][:2]):
+                (heapq.heapreplace if full else heapq.heappush)(self._worst, (badness, name, draw(frame, prediction)))
 
     def on_test_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self.save_table(
-            trainer, "frames", sorted(gather(trainer, self._rows), key=lambda row: row["frame"])
-        )
-        worst = sorted(gather(trainer, self._worst), key=lambda entry: entry[:2], reverse=True)[
-            : self.worst
-        ]
+        self.save_table(trainer, "frames", sorted(gather(trainer, self._rows), key=lambda row: row["frame"]))
+        worst = sorted(gather(trainer, self._worst), key=lambda entry: entry[:2], reverse=True)[: self.worst]
         if trainer.is_global_zero:
             paths = [self.folder / "pictures" / "worst" / f"{name}.png" for _, name, _ in worst]
             for path, (_, _, picture) in zip(paths, worst, strict=True):
@@ -68,17 +58,11 @@ class FrameScores(RunCallback):
 
 def _score(frame: Batch, prediction: Completion | Layers) -> dict[str, float]:
     if isinstance(prediction, Completion):
-        return {
-            name: float(value)
-            for name, value in score_images(prediction.depth, frame["depth"]).items()
-        }
+        return {name: float(value) for name, value in score_images(prediction.depth, frame["depth"]).items()}
     accuracy, chosen = TupleAccuracy().to(prediction.depth.device), ~frame["tuples_first"][0]
     accuracy.update(prediction.depth, frame["tuples"][:, chosen], frame["tuples_real"][:, chosen])
     counts = {name: count for name, count in accuracy.counts().items() if name.endswith("/all")}
-    scores = {
-        f"layer_all/{name}": right / total if total else np.nan
-        for name, (right, total) in counts.items()
-    }
+    scores = {f"layer_all/{name}": right / total if total else np.nan for name, (right, total) in counts.items()}
     if "layers" in frame:
         scores["count_error"] = float(count_error(prediction.depth, frame["layers"]))
     return scores

@@ -27,13 +27,7 @@ class Latency(RunCallback):
         self._times: dict[str, list[float]] = {}
 
     def on_test_batch_end(
-        self,
-        trainer: Trainer,
-        pl_module: Any,
-        outputs: Any,
-        batch: Batch,
-        batch_idx: int,
-        dataloader_idx: int = 0,
+        self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Batch, batch_idx: int, dataloader_idx: int = 0
     ) -> None:
         if batch_idx >= self.frames:
             return
@@ -48,9 +42,4 @@ class Latency(RunCallback):
 
     def on_test_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
         times = {stage: 1000 * median(values) for stage, values in self._times.items()}
-        pl_module.log_dict(
-            {
-                f"latency/{stage}_ms": ms
-                for stage, ms in {**times, "total": sum(times.values())}.items()
-            }
-        )
+        pl_module.log_dict({f"latency/{stage}_ms": ms for stage, ms in {**times, "total": sum(times.values())}.items()})

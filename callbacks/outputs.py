@@ -27,25 +27,15 @@ class RunCallback(Callback):
         if trainer.is_global_zero and rows:
             write_text(self.folder / f"{name}.csv", csv_text(rows))
             for logger in wandb_loggers(trainer):
-                logger.log_table(
-                    f"tables/{name}", list(rows[0]), [list(row.values()) for row in rows]
-                )
+                logger.log_table(f"tables/{name}", list(rows[0]), [list(row.values()) for row in rows])
 
     def log_pictures(self, trainer: Trainer, name: str, paths: Sequence[Path]) -> None:
         for logger in wandb_loggers(trainer) if paths else ():
-            logger.log_image(
-                f"pictures/{name}",
-                [str(path) for path in paths],
-                caption=[path.stem for path in paths],
-            )
+            logger.log_image(f"pictures/{name}", [str(path) for path in paths], caption=[path.stem for path in paths])
 
 
 def wandb_loggers(trainer: Trainer) -> list[WandbLogger]:
-    return [
-        logger
-        for logger in trainer.loggers
-        if isinstance(logger, WandbLogger) and trainer.is_global_zero
-    ]
+    return [logger for logger in trainer.loggers if isinstance(logger, WandbLogger) and trainer.is_global_zero]
 
 
 def gather(trainer: Trainer, items: list[Item]) -> list[Item]:

@@ -53,29 +53,16 @@ class PredictionWriter(RunCallback):
                 self._written.append(self.folder / "predictions" / file)
                 self._saturated += write_depth(self._written[-1], values, scale or 1)
             if self.with_inputs and "sparse" in batch:
-                write_picture(
-                    self.folder / "rgb" / f"{name}.png",
-                    batch["image"][index].permute(1, 2, 0).cpu().numpy(),
-                )
-                write_depth(
-                    self.folder / "sparse" / f"{name}.npy", batch["sparse"][index, 0].cpu().numpy()
-                )
+                write_picture(self.folder / "rgb" / f"{name}.png", batch["image"][index].permute(1, 2, 0).cpu().numpy())
+                write_depth(self.folder / "sparse" / f"{name}.npy", batch["sparse"][index, 0].cpu().numpy())
 
     def on_predict_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        written, saturated = (
-            sorted(gather(trainer, self._written)),
-            sum(gather(trainer, [self._saturated])),
-        )
+        written, saturated = (sorted(gather(trainer, self._written)), sum(gather(trainer, [self._saturated])))
         if not trainer.is_global_zero:
             return
         if saturated:
-            warnings.warn(
-                f"{saturated} pixels were past the 16-bit range and saturated.", stacklevel=1
-            )
+            warnings.warn(f"{saturated} pixels were past the 16-bit range and saturated.", stacklevel=1)
         if getattr(self._data, "zip_predictions", False):
-            with (
-                atomic_path(self.folder / "submission.zip") as partial,
-                zipfile.ZipFile(partial, "w") as archive,
-            ):
+            with atomic_path(self.folder / "submission.zip") as partial, zipfile.ZipFile(partial, "w") as archive:
                 for path in written:
                     archive.write(path, path.name)

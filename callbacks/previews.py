@@ -19,13 +19,7 @@ class Previews(RunCallback):
         self._saved: list = []
 
     def on_validation_batch_end(
-        self,
-        trainer: Trainer,
-        pl_module: Any,
-        outputs: Any,
-        batch: Batch,
-        batch_idx: int,
-        dataloader_idx: int = 0,
+        self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Batch, batch_idx: int, dataloader_idx: int = 0
     ) -> None:
         for index in self._wanted(trainer, batch, batch_idx):
             if example := pl_module.demonstrate(frame_of(batch, index)):
@@ -52,20 +46,14 @@ class Previews(RunCallback):
     def _wanted(self, trainer: Trainer, batch: Batch, batch_idx: int) -> list[int]:
         loader = trainer.test_dataloaders if trainer.testing else trainer.val_dataloaders
         first = batch_idx * getattr(loader, "batch_size", 1)
-        return [
-            i
-            for i in originals(batch)
-            if (first + i) * trainer.world_size + trainer.global_rank < self.count
-        ]
+        return [i for i in originals(batch) if (first + i) * trainer.world_size + trainer.global_rank < self.count]
 
     def _save(self, split: str, frame: Batch, prediction: Completion | Layers) -> None:
         self._saved.append(self.folder / "pictures" / split / f"{frame['name'][0]}.png")
         write_picture(self._saved[-1], draw(frame, prediction))
 
     def _log(self, trainer: Trainer, split: str) -> None:
-        self.log_pictures(
-            trainer, split, [path for path in sorted(gather(trainer, self._saved)) if path.exists()]
-        )
+        self.log_pictures(trainer, split, [path for path in sorted(gather(trainer, self._saved)) if path.exists()])
         self._saved = []
 
 
@@ -74,12 +62,6 @@ def draw(frame: Batch, prediction: Completion | Layers) -> np.ndarray:
     image = frame["image"][0].permute(1, 2, 0).cpu().numpy()
     if isinstance(prediction, Layers):
         return layers_sheet(image, prediction.depth[0].cpu().numpy())
-    maps = (
-        frame["sparse"],
-        prediction.depth,
-        frame.get("prior"),
-        frame.get("depth"),
-        prediction.uncertainty,
-    )
+    maps = (frame["sparse"], prediction.depth, frame.get("prior"), frame.get("depth"), prediction.uncertainty)
     planes: list[Any] = [None if values is None else values[0, 0].cpu().numpy() for values in maps]
     return completion_sheet(image, *planes)

@@ -16,15 +16,7 @@ from depthsuite.checkpoints import HEADER_KEY
 from depthsuite.files.atomic import write_json, write_text
 from depthsuite.results import read_results, write_results
 
-_PACKAGES = (
-    "torch",
-    "lightning",
-    "torchmetrics",
-    "timm",
-    "transformers",
-    "numpy",
-    "albumentations",
-)
+_PACKAGES = ("torch", "lightning", "torchmetrics", "timm", "transformers", "numpy", "albumentations")
 
 
 class RunRecord(RunCallback):
@@ -44,14 +36,10 @@ class RunRecord(RunCallback):
             device = trainer.strategy.root_device
             versions = {"depthsuite": __version__, "python": platform.python_version()}
             versions |= {name: version(name) for name in _PACKAGES}
-            versions["device"] = (
-                torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
-            )
+            versions["device"] = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
             write_json(self.folder / "versions.json", versions)
 
-    def on_save_checkpoint(
-        self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
-    ) -> None:
+    def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
         prior = getattr(getattr(trainer, "datamodule", None), "prior", None)
         checkpoint.setdefault(HEADER_KEY, {}).update(config=json.dumps(self.config), prior=prior)
 
@@ -73,15 +61,15 @@ class RunRecord(RunCallback):
         data = getattr(trainer, "datamodule", None)
         protocol = data.protocol("test") if data and hasattr(data, "protocol") else {}
         if trainer.num_test_batches[0] < len(trainer.test_dataloaders or ()):
-            protocol["frames"] = (
-                f"{protocol.get('frames')}, first {trainer.num_test_batches[0]} batches"
-            )
+            protocol["frames"] = f"{protocol.get('frames')}, first {trainer.num_test_batches[0]} batches"
         self._record(trainer, {f"protocol/{name}": value for name, value in protocol.items()})
 
     def _record(self, trainer: Trainer, extra: dict[str, Any] | None = None) -> None:
         values = {name: float(value) for name, value in trainer.callback_metrics.items()}
         if trainer.is_global_zero:
             earlier = read_results(self.folder) if (self.folder / "results.json").exists() else {}
+            # Test scores of earlier weights or settings must not stand beside the new ones.
+            earlier = {key: value for key, value in earlier.items() if key.startswith(("train/", "val"))}
             write_results(self.folder, earlier | values | (extra or {}))
 
 

@@ -19,9 +19,7 @@ TERMINATED = 128 + signal.SIGTERM
 class AtomicCheckpointIO(TorchCheckpointIO):
     """Lightning stages checkpoints in the temp folder, which is not atomic across file systems."""
 
-    def save_checkpoint(
-        self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None
-    ) -> None:
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
         with atomic_path(Path(path)) as partial, partial.open("wb") as file:
             try:
                 torch.save(checkpoint, file)
@@ -45,7 +43,8 @@ class GracefulStop(RunCallback):
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
     ) -> None:
         stepped = (batch_idx + 1) % trainer.accumulate_grad_batches == 0 or trainer.is_last_batch
-        if stepped:
+        # After the last step the final validation is worth waiting for; ``on_train_end`` stops then.
+        if stepped and trainer.global_step != trainer.max_steps:
             self._stop_if_asked(trainer)
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -66,7 +65,5 @@ class GracefulStop(RunCallback):
             torch.distributed.all_reduce(votes, group=self._group)
         if votes:
             trainer.save_checkpoint(last_checkpoint(self.folder))
-            trainer.print(
-                f"\nStopped at step {trainer.global_step}. Resume with: --run_dir {self.folder}"
-            )
+            trainer.print(f"\nStopped at step {trainer.global_step}. Resume with: --run_dir {self.folder}")
             raise SystemExit(TERMINATED)

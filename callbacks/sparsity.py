@@ -34,12 +34,8 @@ class SparsityAblation(RunCallback):
         every_n_validations: int = 0,
     ) -> None:
         if unknown := set(baselines) - set(BASELINES):
-            raise InputError(
-                f"Unknown baselines {sorted(unknown)}. Expected some of: {', '.join(BASELINES)}."
-            )
-        self.patterns = [
-            Pattern(f"uniform:{text}" if str(text).isdigit() else str(text)) for text in patterns
-        ]
+            raise InputError(f"Unknown baselines {sorted(unknown)}. Expected some of: {', '.join(BASELINES)}.")
+        self.patterns = [Pattern(f"uniform:{text}" if str(text).isdigit() else str(text)) for text in patterns]
         self.baselines = {name: BASELINES[name]() for name in baselines}
         self.every_n_validations, self._validations = every_n_validations, 0
         self._scores: list[tuple[str, str, str, list[float]]] = []
@@ -51,13 +47,7 @@ class SparsityAblation(RunCallback):
         self._validations = state_dict["validations"]
 
     def on_test_batch_end(
-        self,
-        trainer: Trainer,
-        pl_module: Any,
-        outputs: Any,
-        batch: Batch,
-        batch_idx: int,
-        dataloader_idx: int = 0,
+        self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Batch, batch_idx: int, dataloader_idx: int = 0
     ) -> None:
         self._score(pl_module, batch)
 
@@ -68,13 +58,7 @@ class SparsityAblation(RunCallback):
         self._validations += not trainer.sanity_checking
 
     def on_validation_batch_end(
-        self,
-        trainer: Trainer,
-        pl_module: Any,
-        outputs: Any,
-        batch: Batch,
-        batch_idx: int,
-        dataloader_idx: int = 0,
+        self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Batch, batch_idx: int, dataloader_idx: int = 0
     ) -> None:
         if self._due():
             self._score(pl_module, batch)
@@ -88,29 +72,18 @@ class SparsityAblation(RunCallback):
 
     def _score(self, module: Any, batch: Batch) -> None:
         if "depth" not in batch:
-            raise InputError(
-                "The sparsity ablation needs ground truth. Set --data.validate_on_truth true."
-            )
+            raise InputError("The sparsity ablation needs ground truth. Set --data.validate_on_truth true.")
         for index in originals(batch):
             frame = frame_of(batch, index)
             for pattern in self.patterns if frame["depth"].any() else ():
                 frame["sparse"] = pattern.for_frame(frame)
                 for method, refiner in {"model": module.network, **self.baselines}.items():
                     scores = score_images(complete_batch(refiner, frame).depth, frame["depth"])
-                    self._scores.append(
-                        (
-                            pattern.text,
-                            method,
-                            frame["name"][0],
-                            [float(scores[m]) for m in METRICS],
-                        )
-                    )
+                    self._scores.append((pattern.text, method, frame["name"][0], [float(scores[m]) for m in METRICS]))
 
     def _report(self, trainer: Trainer, module: Any, name: str) -> None:
         cells: dict[tuple[str, str], list[list[float]]] = {}
-        for pattern, method, _, values in sorted(
-            gather(trainer, self._scores), key=lambda score: score[2]
-        ):
+        for pattern, method, _, values in sorted(gather(trainer, self._scores), key=lambda score: score[2]):
             cells.setdefault((pattern, method), []).append(values)
         self._scores, rows = [], []
         for (pattern, method), frames in cells.items():
@@ -119,9 +92,7 @@ class SparsityAblation(RunCallback):
                 for metric, values in zip(METRICS, zip(*frames, strict=True), strict=True)
             }
             rows.append({"pattern": pattern, "method": method, **means})
-            module.log_dict(
-                {f"{name}/{pattern}/{method}/{metric}": value for metric, value in means.items()}
-            )
+            module.log_dict({f"{name}/{pattern}/{method}/{metric}": value for metric, value in means.items()})
         self.save_table(trainer, name, rows)
         if trainer.is_global_zero and rows:
             path = self.folder / "pictures" / f"{name}.png"

@@ -21,18 +21,12 @@ _ANCHORS = np.array([[0, 0], [100, 0], [0, 100]], np.float32)
 class Augment:
     """Zoom, rotation within +-``degrees``, a crop to (height, width), a flip and colour jitter."""
 
-    def __init__(
-        self, crop: tuple[int, int], zoom: tuple[float, float], degrees: float, jitter: float
-    ) -> None:
+    def __init__(self, crop: tuple[int, int], zoom: tuple[float, float], degrees: float, jitter: float) -> None:
         self.crop = crop
         self.transform = A.Compose(
             [
                 A.Affine(
-                    scale=zoom,
-                    keep_ratio=True,
-                    rotate=(-degrees, degrees),
-                    border_mode=cv2.BORDER_REPLICATE,
-                    p=1,
+                    scale=zoom, keep_ratio=True, rotate=(-degrees, degrees), border_mode=cv2.BORDER_REPLICATE, p=1
                 ),
                 A.RandomCrop(*crop, pad_if_needed=True, border_mode=cv2.BORDER_REPLICATE),
                 A.HorizontalFlip(),
@@ -46,20 +40,12 @@ class Augment:
         self.transform.set_random_state(np.random.default_rng(seed), random.Random(seed))
         result = self.transform(image=frame["image"], keypoints=_ANCHORS)
         matrix = cv2.getAffineTransform(_ANCHORS, np.asarray(result["keypoints"], np.float32))
-        moved = {
-            field: self._move(field, values, matrix)
-            for field, values in frame.items()
-            if field != "image"
-        }
+        moved = {field: self._move(field, values, matrix) for field, values in frame.items() if field != "image"}
         return {"image": result["image"], **moved}
 
     def _move(self, field: str, values: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-        def warp(
-            plane: np.ndarray, interpolation: int, border: int = cv2.BORDER_CONSTANT
-        ) -> np.ndarray:
-            return cv2.warpAffine(
-                plane, matrix, self.crop[::-1], flags=interpolation, borderMode=border
-            )
+        def warp(plane: np.ndarray, interpolation: int, border: int = cv2.BORDER_CONSTANT) -> np.ndarray:
+            return cv2.warpAffine(plane, matrix, self.crop[::-1], flags=interpolation, borderMode=border)
 
         if field == "intrinsics":
             # A flipped photo shows a mirrored world, through a camera whose fx stays positive.

@@ -62,10 +62,7 @@ class EvaluationOrder(DistributedSampler):
 
     def __iter__(self) -> Iterator:
         frames = self._frames
-        return (
-            Draw(i % frames, repeat=i >= frames)
-            for i in range(self.rank, self.total_size, self.num_replicas)
-        )
+        return (Draw(i % frames, repeat=i >= frames) for i in range(self.rank, self.total_size, self.num_replicas))
 
     @property
     def _frames(self) -> int:
@@ -79,16 +76,11 @@ class TrainingOrder(EvaluationOrder):
     """
 
     def __init__(self, samples: Samples, data: "DataModule") -> None:
-        super().__init__(
-            samples, data.world_size, data.rank, seed=int(os.environ.get("PL_GLOBAL_SEED", 0))
-        )
+        super().__init__(samples, data.world_size, data.rank, seed=int(os.environ.get("PL_GLOBAL_SEED", 0)))
         self.data = data
 
     def __len__(self) -> int:
-        return (
-            max(self._frames // (self.num_replicas * self.data.batch_size), 1)
-            * self.data.batch_size
-        )
+        return max(self._frames // (self.num_replicas * self.data.batch_size), 1) * self.data.batch_size
 
     def __iter__(self) -> Iterator:
         trainer = self.data.trainer
@@ -98,10 +90,7 @@ class TrainingOrder(EvaluationOrder):
         for position in islice(count(start, self.num_replicas), len(self)):
             lap, offset = divmod(position, self._frames)
             if lap != shuffled:
-                shuffled, order = (
-                    lap,
-                    np.random.default_rng([self.seed, lap]).permutation(self._frames),
-                )
+                shuffled, order = (lap, np.random.default_rng([self.seed, lap]).permutation(self._frames))
             yield Draw(int(order[offset]), derive_seed(self.seed, position))
 
 
@@ -156,12 +145,10 @@ class DataModule(LightningDataModule):
 
     def setup(self, stage: str) -> None:
         # Each node prepares every frame, in case nodes don't share a cache; its devices divide them.
-        first, step = (
-            (self.trainer.local_rank, self.trainer.num_devices) if self.trainer else (0, 1)
-        )
+        first, step = (self.trainer.local_rank, self.trainer.num_devices) if self.trainer else (0, 1)
         for split in SPLITS[stage]:
             samples = self.splits[split] = self.samples(split)
-            samples.prepare(range(first, len(samples), step), max(self._workers(), 1))
+            samples.prepare(range(first, len(samples), step), min(suggested_max_num_workers(step) + 1, 8))
         if self.trainer:
             self.trainer.strategy.barrier()
 

@@ -67,9 +67,7 @@ class CompletionSamples(Samples):
         def fill_all() -> dict[str, np.ndarray]:
             pool = ThreadPoolExecutor(threads)
             try:
-                done = progress(
-                    pool.map(fill, frames), "Stage 1", len(frames), show=share.start == 0
-                )
+                done = progress(pool.map(fill, frames), "Stage 1", len(frames), show=share.start == 0)
                 keys = " ".join(key for frame_keys in done for key in frame_keys)
             finally:
                 pool.shutdown(cancel_futures=True)
@@ -129,24 +127,14 @@ class CompletionData(DataModule):
     def samples(self, split: Split) -> CompletionSamples:
         frames = self.frames(split)[: self.limit]
         if not frames:
-            raise InputError(
-                f"The {split} split of {type(self).__name__} is empty. Give it at least one frame."
-            )
+            raise InputError(f"The {split} split of {type(self).__name__} is empty. Give it at least one frame.")
         device = str(self.trainer.strategy.root_device) if self.trainer else None
         prior = make_prior(self.prior, device) if self.prior else None
         if split in ("test", "predict"):
             stage1 = Stage1(prior, self.segmenter)
             with_truth = split == "test" or not self.pattern.uses_sensor
-            return CompletionSamples(
-                frames, self.seed, self.geometry(split), stage1, with_truth, None, self.pattern
-            )
+            return CompletionSamples(frames, self.seed, self.geometry(split), stage1, with_truth, None, self.pattern)
         stage1 = Stage1(prior, self.segmenter, self.segment_source, "float16")
         with_truth = self.train_on_truth or (split == "val" and self.validate_on_truth)
-        augment = (
-            Augment(self.crop, self.zoom, self.degrees, self.jitter)
-            if self.crop and split == "train"
-            else None
-        )
-        return CompletionSamples(
-            frames, self.seed, self.geometry(split), stage1, with_truth, augment, None
-        )
+        augment = Augment(self.crop, self.zoom, self.degrees, self.jitter) if self.crop and split == "train" else None
+        return CompletionSamples(frames, self.seed, self.geometry(split), stage1, with_truth, augment, None)

@@ -69,53 +69,31 @@ class Folder(CompletionData):
         )
         photo_folder = self._folder("photos") or root
         photos = (
-            files_by_name(photo_folder, PHOTO_SUFFIXES, [sparse_folder, truth_folder])
-            if photo_folder.is_dir()
-            else {}
+            files_by_name(photo_folder, PHOTO_SUFFIXES, [sparse_folder, truth_folder]) if photo_folder.is_dir() else {}
         )
         if not photos:
             raise not_found(
-                "photo",
-                root,
-                [f"{name}/*" for name in FOLDERS["photos"]],
-                "Photos may also lie in the root itself.",
+                "photo", root, [f"{name}/*" for name in FOLDERS["photos"]], "Photos may also lie in the root itself."
             )
         sparse = files_by_name(sparse_folder, SPARSE_SUFFIXES) if sparse_folder else None
         truth = files_by_name(truth_folder, DEPTH_SUFFIXES) if truth_folder else {}
         calibration = (
-            read_calibration(
-                Path(self.intrinsics), Path(self.extrinsics) if self.extrinsics else None
-            )
+            read_calibration(Path(self.intrinsics), Path(self.extrinsics) if self.extrinsics else None)
             if self.intrinsics
             else None
         )
         frames = []
         for name in photos:
             photo = only_file(photos, name, "photo")
-            points = (
-                None
-                if sparse is None
-                else only_file(sparse, name, f"sparse depth in {sparse_folder}")
-            )
+            points = None if sparse is None else only_file(sparse, name, f"sparse depth in {sparse_folder}")
             find_truth = partial(
-                only_file,
-                {name: truth.get(name, [])},
-                name,
-                f"ground truth in {truth_folder or root / 'truth'}",
+                only_file, {name: truth.get(name, [])}, name, f"ground truth in {truth_folder or root / 'truth'}"
             )
-            frames.append(
-                FrameRef(
-                    name, photo, partial(_read, photo, points, find_truth, calibration, self.scale)
-                )
-            )
+            frames.append(FrameRef(name, photo, partial(_read, photo, points, find_truth, calibration, self.scale)))
         return frames if split in ("test", "predict") else hold_out(frames, split)
 
     def describe(self, split: Split) -> dict[str, Any]:
-        return {
-            **super().describe(split),
-            "truth": "given",
-            "root": str(Path(self.root).expanduser().resolve()),
-        }
+        return {**super().describe(split), "truth": "given", "root": str(Path(self.root).expanduser().resolve())}
 
     def _folder(self, role: str) -> Path | None:
         root = Path(self.root).expanduser()

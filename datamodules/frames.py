@@ -38,9 +38,7 @@ def hold_out(frames: list[FrameRef], split: Split) -> list[FrameRef]:
     ranked = sorted(set(groups), key=derive_seed)
     held = set(ranked[: max(len(ranked) // 20, 1)])
     if split == "train":
-        return [
-            frame for frame, group in zip(frames, groups, strict=True) if group not in held
-        ] or frames
+        return [frame for frame, group in zip(frames, groups, strict=True) if group not in held] or frames
     chosen = [frame for frame, group in zip(frames, groups, strict=True) if group in held]
     return chosen[:: len(chosen) // MOST_VALIDATION_FRAMES + 1]
 

@@ -30,8 +30,7 @@ class RenderedHandpose(CompletionData):
     def frames(self, split: Split) -> list[FrameRef]:
         root, testing = Path(self.root).expanduser(), split in ("test", "predict")
         patterns = [
-            f"{parent}{'evaluation' if testing else 'training'}/color/[!.]*.png"
-            for parent in ("", "RHD_published_v2/")
+            f"{parent}{'evaluation' if testing else 'training'}/color/[!.]*.png" for parent in ("", "RHD_published_v2/")
         ]
         photos = sorted(path for pattern in patterns for path in root.glob(pattern))
         if not photos:
@@ -48,16 +47,11 @@ def _read(photo: Path, with_truth: bool) -> Frame:
     with reading(mask, "a mask of body parts"), open_image(mask, mask) as labels:
         frame = {"image": read_photo(photo), "region": np.atleast_3d(np.array(labels))[..., 0] > 0}
     if with_truth:
-        with (
-            reading(truth, "depth in the red and green bytes"),
-            open_image(truth, truth) as encoded,
-        ):
+        with reading(truth, "depth in the red and green bytes"), open_image(truth, truth) as encoded:
             if encoded.mode not in ("RGB", "RGBA") or encoded.size != labels.size:
                 raise InputError(
                     f"{truth} is {encoded.mode} {encoded.size}; expected RGB {labels.size}. Use the original files."
                 )
             levels = np.array(encoded, np.float32)
-        frame["depth"] = (
-            (256 * levels[..., 0] + levels[..., 1]) * np.float32(5 / 65535) * frame["region"]
-        )
+        frame["depth"] = (256 * levels[..., 0] + levels[..., 1]) * np.float32(5 / 65535) * frame["region"]
     return frame

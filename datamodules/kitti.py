@@ -17,12 +17,7 @@ from depthsuite.files.images import read_photo
 HOME = "KITTI DC is published at https://www.cvlibs.net/datasets/kitti/eval_depth.php?benchmark=depth_completion."
 HEIGHT, WIDTH = 352, 1216
 RAW_FOLDERS = ("kitti_raw", "rawdata", "raw")
-SELECTION_PARENTS = (
-    "",
-    "depth_selection",
-    "data_depth_selection",
-    "data_depth_selection/depth_selection",
-)
+SELECTION_PARENTS = ("", "depth_selection", "data_depth_selection", "data_depth_selection/depth_selection")
 
 
 @dataclass(frozen=True)
@@ -59,16 +54,10 @@ class KittiDC(CompletionData):
         files = _selection(root, split) if split in ("test", "predict") else _drives(root)
         needed = ["photo"] + ["lidar"] * self.pattern.uses_sensor
         needed += ["truth"] * (split == "test" or (self.train_on_truth and split != "predict"))
-        whole = {
-            name: f
-            for name, f in files.items()
-            if all(getattr(f, kind).is_file() for kind in needed)
-        }
+        whole = {name: f for name, f in files.items() if all(getattr(f, kind).is_file() for kind in needed)}
         if not whole:
             first = next(iter(files.values()))
-            missing = [
-                str(getattr(first, kind)) for kind in needed if not getattr(first, kind).is_file()
-            ]
+            missing = [str(getattr(first, kind)) for kind in needed if not getattr(first, kind).is_file()]
             raise not_found("complete KITTI", root, missing, HOME)
         if len(whole) < len(files):
             if split == "predict":
@@ -79,10 +68,7 @@ class KittiDC(CompletionData):
                 f"{len(files) - len(whole)} KITTI frames lack one of: {', '.join(needed)}. They are left out.",
                 stacklevel=1,
             )
-        frames = [
-            FrameRef(name, f.photo, partial(_read, f, self._top(split)))
-            for name, f in whole.items()
-        ]
+        frames = [FrameRef(name, f.photo, partial(_read, f, self._top(split))) for name, f in whole.items()]
         return frames if split in ("test", "predict") else hold_out(frames, split)
 
     def geometry(self, split: Split) -> str:
@@ -105,32 +91,22 @@ def _selection(root: Path, split: Split) -> dict[str, _Files]:
                 photo.stem: _Files(
                     photo,
                     folder / "velodyne_raw" / photo.name.replace("image", "velodyne_raw", 1),
-                    folder
-                    / "groundtruth_depth"
-                    / photo.name.replace("image", "groundtruth_depth", 1),
+                    folder / "groundtruth_depth" / photo.name.replace("image", "groundtruth_depth", 1),
                     folder / "intrinsics" / f"{photo.stem}.txt",
                 )
                 for photo in photos
             }
-    raise not_found(
-        "KITTI", root, [f"{folder.relative_to(root)}/image/*.png" for folder in folders], HOME
-    )
+    raise not_found("KITTI", root, [f"{folder.relative_to(root)}/image/*.png" for folder in folders], HOME)
 
 
 def _drives(root: Path) -> dict[str, _Files]:
     """Training frames, listed by their lidar, or by their photos in a copy that has no lidar."""
     scans = [
-        f"{parent}train/*/proj_depth/velodyne_raw/image_0[23]/[!.]*.png"
-        for parent in ("", "data_depth_velodyne/")
+        f"{parent}train/*/proj_depth/velodyne_raw/image_0[23]/[!.]*.png" for parent in ("", "data_depth_velodyne/")
     ]
-    photos = [
-        f"{parent}/*/image_0[23]/data/[!.]*.png"
-        for parent in ("train", *(f"{raw}/*" for raw in RAW_FOLDERS))
-    ]
+    photos = [f"{parent}/*/image_0[23]/data/[!.]*.png" for parent in ("train", *(f"{raw}/*" for raw in RAW_FOLDERS))]
     listed = [(p.parts[-5], p.parts[-2], p.name) for pattern in scans for p in root.glob(pattern)]
-    listed = listed or [
-        (p.parts[-4], p.parts[-3], p.name) for pattern in photos for p in root.glob(pattern)
-    ]
+    listed = listed or [(p.parts[-4], p.parts[-3], p.name) for pattern in photos for p in root.glob(pattern)]
     if not listed:
         raise not_found("KITTI training", root, scans + photos, HOME)
 
@@ -138,26 +114,11 @@ def _drives(root: Path) -> dict[str, _Files]:
     def folders(drive: str, camera: str) -> tuple[Path, Path, Path, Path]:
         homes = [root / "train" / drive, *(root / raw / drive[:10] / drive for raw in RAW_FOLDERS)]
         lidar, truth = (
-            _first(
-                [
-                    root / parent / "train" / drive / "proj_depth" / kind / camera
-                    for parent in (archive, "")
-                ]
-            )
-            for archive, kind in (
-                ("data_depth_velodyne", "velodyne_raw"),
-                ("data_depth_annotated", "groundtruth"),
-            )
+            _first([root / parent / "train" / drive / "proj_depth" / kind / camera for parent in (archive, "")])
+            for archive, kind in (("data_depth_velodyne", "velodyne_raw"), ("data_depth_annotated", "groundtruth"))
         )
-        calibrations = [
-            folder / "calib_cam_to_cam.txt" for home in homes for folder in (home, home.parent)
-        ]
-        return (
-            _first([home / camera / "data" for home in homes]),
-            lidar,
-            truth,
-            _first(calibrations),
-        )
+        calibrations = [folder / "calib_cam_to_cam.txt" for home in homes for folder in (home, home.parent)]
+        return (_first([home / camera / "data" for home in homes]), lidar, truth, _first(calibrations))
 
     files = {}
     for drive, camera, name in sorted(listed):
@@ -183,23 +144,15 @@ def _read(files: _Files, top_crop: int, with_truth: bool) -> Frame:
     if with_truth:
         frame["depth"] = read_depth(files.truth, 256)
     height, width = frame["image"].shape[:2]
-    if (
-        height < HEIGHT
-        or width < WIDTH
-        or any(values.shape[:2] != (height, width) for values in frame.values())
-    ):
-        sizes = ", ".join(
-            f"{field} {values.shape[1]}x{values.shape[0]}" for field, values in frame.items()
-        )
+    if height < HEIGHT or width < WIDTH or any(values.shape[:2] != (height, width) for values in frame.values()):
+        sizes = ", ".join(f"{field} {values.shape[1]}x{values.shape[0]}" for field, values in frame.items())
         raise InputError(
             f"{files.photo} has {sizes}; expected one size of at least {WIDTH}x{HEIGHT}. Use the original files."
         )
     top, left = height - HEIGHT + top_crop, (width - WIDTH) // 2
     frame = {field: values[top:, left : left + WIDTH].copy() for field, values in frame.items()}
     if files.calibration.is_file():
-        intrinsics = _calibration(files.calibration, None, files.camera).intrinsics.astype(
-            "float32"
-        )
+        intrinsics = _calibration(files.calibration, None, files.camera).intrinsics.astype("float32")
         intrinsics[:2, 2] -= left, top
         frame["intrinsics"] = intrinsics
     return frame

@@ -59,9 +59,7 @@ def tuple_fields(subsets: list[Tuples], length: int = 0) -> dict[str, np.ndarray
 
 def square_crops(side: int, training: bool) -> A.Compose:
     """The short side to ``side``, then a random crop and flip, or the centre."""
-    steps = (
-        [A.RandomCrop(side, side), A.HorizontalFlip()] if training else [A.CenterCrop(side, side)]
-    )
+    steps = [A.RandomCrop(side, side), A.HorizontalFlip()] if training else [A.CenterCrop(side, side)]
     shrink = A.SmallestMaxSize(side, interpolation=cv2.INTER_AREA)
     return A.Compose([shrink, *steps], mask_interpolation=cv2.INTER_NEAREST_EXACT, strict=True)
 
@@ -94,18 +92,12 @@ class RenderedLayers(DataModule):
         augment = A.Compose([A.HorizontalFlip(), A.ColorJitter(0.3, 0.3, 0.3, 0.03)], strict=True)
         transform = augment if self.augment and split == "train" else None
         names = [str(index) for index in range(count)][: self.limit]
-        return _RenderedSamples(
-            names, self.seed, partial(_read_scene, library), transform, split != "train"
-        )
+        return _RenderedSamples(names, self.seed, partial(_read_scene, library), transform, split != "train")
 
     def describe(self, split: Split) -> dict[str, Any]:
-        return {
-            "scenes": f"v{RENDERER_VERSION} {self.size[1]}x{self.size[0]} {','.join(self.kinds)}"
-        }
+        return {"scenes": f"v{RENDERER_VERSION} {self.size[1]}x{self.size[0]} {','.join(self.kinds)}"}
 
 
 def _read_scene(library: SceneLibrary, index: int) -> tuple[np.ndarray, np.ndarray]:
     scene = library[index]
-    return scene.image, np.pad(
-        scene.layers[:4], ((0, max(4 - len(scene.layers), 0)), (0, 0), (0, 0))
-    )
+    return scene.image, np.pad(scene.layers[:4], ((0, max(4 - len(scene.layers), 0)), (0, 0), (0, 0)))

@@ -55,13 +55,9 @@ class LayeredDepth(DataModule):
 
     def samples(self, split: Split) -> Samples:
         if split == "train":
-            raise InputError(
-                "LayeredDepth has no training split. Train with --config seegroup/syn."
-            )
+            raise InputError("LayeredDepth has no training split. Train with --config seegroup/syn.")
         if self.eval_batch_size != 1:
-            raise InputError(
-                "LayeredDepth's photos differ in size. Leave --data.eval_batch_size at 1."
-            )
+            raise InputError("LayeredDepth's photos differ in size. Leave --data.eval_batch_size at 1.")
         name = self.predict_split if split == "predict" else "validation"
         columns = ["image.png"] + ["tuples.json"] * (split != "predict")
         shards = Shards(find_shards(self.root, "princeton-vl/LayeredDepth", name), columns)
@@ -97,23 +93,13 @@ class LayeredDepthSyn(DataModule):
 
     def samples(self, split: Split) -> Samples:
         if split == "test" and self.test_on_real:
-            real = LayeredDepth(
-                root=self.real_root, limit=self.limit, eval_batch_size=self.eval_batch_size
-            )
+            real = LayeredDepth(root=self.real_root, limit=self.limit, eval_batch_size=self.eval_batch_size)
             return real.samples(split)
-        paths = find_shards(
-            self.root,
-            "princeton-vl/LayeredDepth-Syn",
-            "train" if split == "train" else "validation",
-        )
+        paths = find_shards(self.root, "princeton-vl/LayeredDepth-Syn", "train" if split == "train" else "validation")
         shards = Shards(paths, ["image.png", *ENTRY_LAYERS])
         transform = square_crops(self.crop, split == "train") if split in ("train", "val") else None
         samples = _SyntheticSamples(
-            _names(shards)[: self.limit],
-            self.seed,
-            partial(_read_synthetic, shards),
-            transform,
-            split == "test",
+            _names(shards)[: self.limit], self.seed, partial(_read_synthetic, shards), transform, split == "test"
         )
         samples.shards = shards
         return samples

@@ -54,45 +54,27 @@ class NYU(CompletionData):
             frames = _mat_frames(files[0], testing, "rawDepths" if self.raw_truth else "depths")
         else:
             frames = [
-                FrameRef(_name(layout, path, testing), path, partial(_read, _READERS[layout], path))
-                for path in files
+                FrameRef(_name(layout, path, testing), path, partial(_read, _READERS[layout], path)) for path in files
             ]
         return sorted(frames, key=lambda frame: frame.name) if testing else hold_out(frames, split)
 
     def describe(self, split: Split) -> dict[str, Any]:
         layout, _ = self._find(split in ("test", "predict"))
-        return {
-            **super().describe(split),
-            "truth": "raw" if layout == "bts" or self.raw_truth else "filled",
-        }
+        return {**super().describe(split), "truth": "raw" if layout == "bts" or self.raw_truth else "filled"}
 
     def _find(self, testing: bool) -> tuple[Layout, list[Path]]:
         root = Path(self.root).expanduser()
-        layouts = (
-            [self.layout] if self.layout else ["bts", "mat"] if self.raw_truth else list(PATTERNS)
-        )
+        layouts = [self.layout] if self.layout else ["bts", "mat"] if self.raw_truth else list(PATTERNS)
         searches = [
-            (layout, pattern)
-            for layout in PATTERNS
-            if layout in layouts
-            for pattern in PATTERNS[layout][testing]
+            (layout, pattern) for layout in PATTERNS if layout in layouts for pattern in PATTERNS[layout][testing]
         ]
         for layout, pattern in searches:
             for prefix in ("", "*/"):
-                if files := sorted(
-                    path for path in root.glob(prefix + pattern) if not path.name.startswith(".")
-                ):
+                if files := sorted(path for path in root.glob(prefix + pattern) if not path.name.startswith(".")):
                     if self.raw_truth and layout not in ("bts", "mat"):
-                        raise InputError(
-                            f"The {layout} layout has no raw depth. Drop --data.raw_truth."
-                        )
+                        raise InputError(f"The {layout} layout has no raw depth. Drop --data.raw_truth.")
                     return layout, files
-        raise not_found(
-            f"NYU {'test' if testing else 'training'}",
-            root,
-            [pattern for _, pattern in searches],
-            HOME,
-        )
+        raise not_found(f"NYU {'test' if testing else 'training'}", root, [pattern for _, pattern in searches], HOME)
 
 
 Reader = Callable[[Path, bool], tuple[np.ndarray, np.ndarray | None]]
@@ -109,9 +91,7 @@ def _read(reader: Reader, path: Path, with_truth: bool) -> Frame:
     small = np.array(Image.fromarray(photo).resize((320, 240), Image.Resampling.BILINEAR))
     frame = {"image": small[6:234, 8:312].copy(), "intrinsics": INTRINSICS}
     if depth is not None:
-        frame["depth"] = resize_depth(torch.from_numpy(depth)[None, None], (240, 320))[
-            0, 0, 6:234, 8:312
-        ].numpy()
+        frame["depth"] = resize_depth(torch.from_numpy(depth)[None, None], (240, 320))[0, 0, 6:234, 8:312].numpy()
     return frame
 
 
@@ -124,18 +104,14 @@ def _name(layout: Layout, path: Path, testing: bool) -> str:
 
 def _read_h5(path: Path, with_truth: bool) -> tuple[np.ndarray, np.ndarray | None]:
     with reading(path, "an NYU .h5 frame"), h5py.File(path) as file:
-        return file["rgb"][()].transpose(1, 2, 0), as_depth(
-            file["depth"][()]
-        ) if with_truth else None
+        return file["rgb"][()].transpose(1, 2, 0), as_depth(file["depth"][()]) if with_truth else None
 
 
 def _read_densedepth(path: Path, with_truth: bool) -> tuple[np.ndarray, np.ndarray | None]:
     if not with_truth:
         return read_photo(path), None
     if path.suffix == ".png":
-        return read_photo(path), read_depth(
-            path.with_name(path.name.replace("colors", "depth")), 1000
-        )
+        return read_photo(path), read_depth(path.with_name(path.name.replace("colors", "depth")), 1000)
     truth = path.with_suffix(".png")
     with reading(truth, "8-bit depth with 255 = 10 m"), open_image(truth, truth) as levels:
         return read_photo(path), as_depth(np.array(levels) / 25.5, truth)
@@ -146,9 +122,7 @@ def _read_bts(path: Path, with_truth: bool) -> tuple[np.ndarray, np.ndarray | No
     return read_photo(path), read_depth(truth, 1000) if with_truth else None
 
 
-def _read_mat(
-    index: int, key: str, path: Path, with_truth: bool
-) -> tuple[np.ndarray, np.ndarray | None]:
+def _read_mat(index: int, key: str, path: Path, with_truth: bool) -> tuple[np.ndarray, np.ndarray | None]:
     with reading(path, "NYU's labelled .mat file"), h5py.File(path) as file:
         return file["images"][index].T, as_depth(file[key][index].T) if with_truth else None
 
@@ -156,9 +130,7 @@ def _read_mat(
 def _mat_frames(path: Path, testing: bool, key: str) -> list[FrameRef]:
     splits = path.with_name("splits.mat")
     with reading(splits, "NYU's list of training and test frames, beside the labelled file"):
-        numbers = (
-            scipy.io.loadmat(str(splits))["testNdxs" if testing else "trainNdxs"].ravel().tolist()
-        )
+        numbers = scipy.io.loadmat(str(splits))["testNdxs" if testing else "trainNdxs"].ravel().tolist()
     with reading(path, "NYU's labelled .mat file"), h5py.File(path) as file:
         stored = len(file["images"])
     return [

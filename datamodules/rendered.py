@@ -47,9 +47,5 @@ def _read(library: SceneLibrary, index: int, with_truth: bool) -> Frame:
     scene = library[index]
     frame = {"image": scene.image, "intrinsics": scene.intrinsics}
     if with_truth:
-        frame |= {
-            "depth": scene.layers[0],
-            "sky": scene.layers[0] == 0,
-            "objects": scene.object_ids,
-        }
+        frame |= {"depth": scene.layers[0], "sky": scene.layers[0] == 0, "objects": scene.object_ids}
     return frame

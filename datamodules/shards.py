@@ -53,17 +53,12 @@ class Shards:
         for path in paths:
             with reading(path, "a whole parquet shard"), pq.ParquetFile(path) as file:
                 if missing := {"__key__", *columns} - set(file.schema_arrow.names):
-                    raise InputError(
-                        f"{path} lacks the columns {sorted(missing)}. Is it a shard of this data set?"
-                    )
+                    raise InputError(f"{path} lacks the columns {sorted(missing)}. Is it a shard of this data set?")
                 keys = [str(key) for key in file.read(["__key__"])[0].to_pylist()]
             self.keys += keys
             counts.append(len(keys))
         self._starts = [0, *accumulate(counts)]
-        self._copies = [
-            cache_folder("shards") / f"{fingerprint(file_stamps([p]), self.columns)}.arrow"
-            for p in paths
-        ]
+        self._copies = [cache_folder("shards") / f"{fingerprint(file_stamps([p]), self.columns)}.arrow" for p in paths]
 
     def prepare(self, first: int, step: int, rows: int) -> None:
         """Copy every ``step``-th of the shards that hold the first ``rows`` rows."""

@@ -58,8 +58,7 @@ class Checkpoint:
         found = self.header.get("network", "weights that depthsuite did not write")
         if found not in classes:
             raise InputError(
-                f"{self.path} holds {found}; expected {' or '.join(classes)}. "
-                "Give a checkpoint of this method."
+                f"{self.path} holds {found}; expected {' or '.join(classes)}. Give a checkpoint of this method."
             )
         network = classes[found](**self.header["settings"])
         self.load_into(network)
@@ -74,10 +73,7 @@ class Checkpoint:
         """Write the trained weights as float16 safetensors."""
         frozen = set(self.header["frozen"])
         trained = {k: v.half().contiguous() for k, v in self.weights.items() if k not in frozen}
-        header = {
-            key: self.header.get(key)
-            for key in ("format", "network", "settings", "frozen", "prior")
-        }
+        header = {key: self.header.get(key) for key in ("format", "network", "settings", "frozen", "prior")}
         write_bytes(target, safetensors.torch.save(trained, {HEADER_KEY: json.dumps(header)}))
 
 
@@ -108,8 +104,7 @@ def read_checkpoint(path: str | Path) -> Checkpoint:
             weights = rename(stored, [(r"^(module|network)\.", "")])
     if header.get("format", 0) > CHECKPOINT_FORMAT:
         raise InputError(
-            f"{path} has format {header['format']}; this version reads up to "
-            f"{CHECKPOINT_FORMAT}. Upgrade depthsuite."
+            f"{path} has format {header['format']}; this version reads up to {CHECKPOINT_FORMAT}. Upgrade depthsuite."
         )
     return Checkpoint(path, weights, header)
 
@@ -140,9 +135,7 @@ def load_exactly(module: nn.Module, weights: Weights, origin: str | Path) -> Non
             if name in wanted and getattr(value, "shape", None) != wanted[name].shape
         ],
     }
-    found = [
-        f"{len(names)} {fault} ({', '.join(names[:3])})" for fault, names in faults.items() if names
-    ]
+    found = [f"{len(names)} {fault} ({', '.join(names[:3])})" for fault, names in faults.items() if names]
     if found:
         raise InputError(
             f"The tensors in {origin} do not fit {type(module).__name__}: {'; '.join(found)}. "

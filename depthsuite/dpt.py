@@ -26,9 +26,7 @@ class Reassemble(nn.Module):
                 nn.Conv2d(widths[3], widths[3], 3, stride=2, padding=1),
             ]
         )
-        self.share = nn.ModuleList(
-            nn.Conv2d(width, shared_width, 3, padding=1, bias=False) for width in widths
-        )
+        self.share = nn.ModuleList(nn.Conv2d(width, shared_width, 3, padding=1, bias=False) for width in widths)
 
     def forward(self, maps: list[Tensor]) -> list[Tensor]:
         stages = zip(maps, self.project, self.resize, self.share, strict=True)
@@ -58,8 +56,6 @@ class Fusion(nn.Module):
         # A 1x1 conv commutes with bilinear upsampling, so it runs first, on a quarter of the pixels.
         path = self.mix[3](self.refine[3](pyramid[3]))
         for level in (2, 1, 0):
-            path = self.lateral[level](pyramid[level]).add_(
-                upsample(path, pyramid[level].shape[-2:])
-            )
+            path = self.lateral[level](pyramid[level]).add_(upsample(path, pyramid[level].shape[-2:]))
             path = self.mix[level](self.refine[level](path))
         return path

@@ -20,6 +20,4 @@ def reading(path: str | PathLike[str], expected: str) -> Iterator[None]:
         raise InputError(f"{path} does not exist. Expected {expected}; check the path.") from error
     except Exception as error:  # decoders share no narrower base class
         cause = (str(error).splitlines() or [type(error).__name__])[0][:200]
-        raise InputError(
-            f"Could not read {path} as {expected} ({cause}). Replace it with an intact copy."
-        ) from error
+        raise InputError(f"Could not read {path} as {expected} ({cause}). Replace it with an intact copy.") from error

@@ -17,9 +17,7 @@ def masked_median(values: Tensor, mask: Tensor) -> Tensor:
     return median.nan_to_num().view(-1, 1, 1, 1)
 
 
-def gradient_matching(
-    residual: Tensor, valid: Tensor, offsets: Sequence[int] = (1, 2, 4, 8)
-) -> Tensor:
+def gradient_matching(residual: Tensor, valid: Tensor, offsets: Sequence[int] = (1, 2, 4, 8)) -> Tensor:
     """(C,) mean |difference| of a (B, C, H, W) residual over valid pixel pairs, summed by offset."""
     loss = residual.new_zeros(residual.shape[1])
     for offset in offsets:

@@ -8,11 +8,7 @@ from depthsuite.hub import model_file
 AUTHORS_RELEASE = "Hermera/SeeGroup"
 
 # What each network is evaluated with when no checkpoint is named.
-DEFAULT_WEIGHTS = {
-    "GuidedRefiner": "refiner",
-    "CompactDepth": "compact_prior",
-    "SeeGroupNetwork": AUTHORS_RELEASE,
-}
+DEFAULT_WEIGHTS = {"GuidedRefiner": "refiner", "CompactDepth": "compact_prior", "SeeGroupNetwork": AUTHORS_RELEASE}
 
 
 def open_weights(source: str | Path) -> Checkpoint:

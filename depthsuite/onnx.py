@@ -28,9 +28,7 @@ class _Completion(nn.Module):
         super().__init__()
         self.refiner, self.prior, self.prior_model = refiner, prior, getattr(prior, "model", None)
 
-    def forward(
-        self, image: Tensor, sparse: Tensor, prior: Tensor | None = None
-    ) -> tuple[Tensor, ...]:
+    def forward(self, image: Tensor, sparse: Tensor, prior: Tensor | None = None) -> tuple[Tensor, ...]:
         completion = self.refiner(image, self.prior(image) if self.prior else prior, sparse)
         return tuple(maps for maps in completion if maps is not None)
 
@@ -44,9 +42,7 @@ class _Layers(nn.Module):
         return tuple(self.network.estimate(image))
 
 
-def export_onnx(
-    checkpoint: Checkpoint, target: Path, size: Size, prior: str | None = None
-) -> float:
+def export_onnx(checkpoint: Checkpoint, target: Path, size: Size, prior: str | None = None) -> float:
     """Write a graph from float32 ``image`` (1, 3, H, W; 0..255) to ``depth`` and ``uncertainty``.
 
     A refiner also takes ``sparse`` and, unless ``prior`` is built in, the (1, 1, H, W) disparity
@@ -59,9 +55,7 @@ def export_onnx(
         import onnxruntime
         import onnxscript  # noqa: F401
     except ImportError as error:
-        raise InputError(
-            "ONNX export needs more packages. Run: pip install onnx onnxruntime onnxscript"
-        ) from error
+        raise InputError("ONNX export needs more packages. Run: pip install onnx onnxruntime onnxscript") from error
     check_size(size, "--size")
     network = checkpoint.build(GuidedRefiner, PlainRefiner, SeeGroupNetwork)
     model: nn.Module
@@ -71,13 +65,8 @@ def export_onnx(
         assert isinstance(network, Refiner)
         built_in = make_prior(prior, "cpu", "float32") if prior else None
         if built_in and built_in.family not in ("compact", "transformers"):
-            raise InputError(
-                f"The prior '{prior}' can't be built in. Drop --prior, and feed its map to the graph."
-            )
-        model, names = (
-            _Completion(network, built_in),
-            ["image", "sparse"] + ["prior"] * (prior is None),
-        )
+            raise InputError(f"The prior '{prior}' can't be built in. Drop --prior, and feed its map to the graph.")
+        model, names = (_Completion(network, built_in), ["image", "sparse"] + ["prior"] * (prior is None))
     inputs = _example(size, 0)
     with torch.no_grad(), atomic_path(target) as partial, warnings.catch_warnings(action="ignore"):
         examples = tuple(inputs[name] for name in names)
@@ -89,9 +78,7 @@ def export_onnx(
         partial.write_bytes(program.model_proto.SerializeToString())
         # Another scene than the traced one, so that nothing data-dependent can have been baked in.
         inputs = _example(size, 1)
-        theirs = onnxruntime.InferenceSession(partial).run(
-            ["depth"], {name: inputs[name].numpy() for name in names}
-        )[0]
+        theirs = onnxruntime.InferenceSession(partial).run(["depth"], {name: inputs[name].numpy() for name in names})[0]
         ours = model(*(inputs[name] for name in names))[0].numpy()
         difference = float(np.median(abs(theirs - ours)[ours > 0] / ours[ours > 0]))
         if not difference < LARGEST_DIFFERENCE:

@@ -10,9 +10,7 @@ Span = tuple[float, float]
 def depth_span(depth: np.ndarray) -> Span:
     """The range to colour, less the extreme 1% at each end."""
     values = depth[depth > 0]
-    low, high = (
-        np.percentile(values[:: len(values) // 10**5 + 1], (1, 99)) if len(values) else (1, 2)
-    )
+    low, high = np.percentile(values[:: len(values) // 10**5 + 1], (1, 99)) if len(values) else (1, 2)
     return float(low), float(max(high, low * 1.001))
 
 
@@ -49,9 +47,7 @@ def colour_bar(span: Span, height: int) -> np.ndarray:
     return bar
 
 
-def panels(
-    pictures: dict[str, np.ndarray], span: Span | None = None, height: int = PANEL_HEIGHT
-) -> np.ndarray:
+def panels(pictures: dict[str, np.ndarray], span: Span | None = None, height: int = PANEL_HEIGHT) -> np.ndarray:
     """Titled pictures in a row, or a column if they are wide, with a colour bar for ``span``."""
     tiles = []
     first = next(iter(pictures.values()))
@@ -80,9 +76,7 @@ def completion_sheet(
     pictures["prediction"] = colourise(depth, span)
     if truth is not None:
         pictures["truth"] = colourise(truth, span)
-        pictures["error, 0 to 20%"] = heat(
-            abs(depth - truth) / np.where(truth > 0, truth, np.inf), 0.2
-        )
+        pictures["error, 0 to 20%"] = heat(abs(depth - truth) / np.where(truth > 0, truth, np.inf), 0.2)
     if uncertainty is not None:
         pictures["uncertainty, 0 to 20%"] = heat(uncertainty / depth, 0.2)
     return panels(pictures, span, height)
@@ -93,9 +87,7 @@ def layers_sheet(image: np.ndarray, layers: np.ndarray, height: int = PANEL_HEIG
     span = depth_span(layers)
     pictures = {f"layer {index + 1}": colourise(layer, span) for index, layer in enumerate(layers)}
     count = heat((layers > 0).sum(0), len(layers))
-    return panels(
-        {"photo": image, **pictures, f"layer count, 0 to {len(layers)}": count}, span, height
-    )
+    return panels({"photo": image, **pictures, f"layer count, 0 to {len(layers)}": count}, span, height)
 
 
 def _paint(values: np.ndarray, colour_map: int) -> np.ndarray:
@@ -104,6 +96,4 @@ def _paint(values: np.ndarray, colour_map: int) -> np.ndarray:
 
 
 def _write(picture: np.ndarray, text: str, x: int, y: int) -> None:
-    cv2.putText(
-        picture, text, (x, int(y)), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (255, 255, 255), 1, cv2.LINE_AA
-    )
+    cv2.putText(picture, text, (x, int(y)), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (255, 255, 255), 1, cv2.LINE_AA)

@@ -6,19 +6,12 @@ from typing import Any
 import numpy as np
 
 
-def curves(
-    rows: Sequence[Mapping[str, Any]], x: str, y: str, series: str, label: str
-) -> np.ndarray:
+def curves(rows: Sequence[Mapping[str, Any]], x: str, y: str, series: str, label: str) -> np.ndarray:
     """One line for each value of the column ``series``, over the categories of the column ``x``."""
     axes = _axes()
     for name in dict.fromkeys(row[series] for row in rows):
         own = [row for row in rows if row[series] == name]
-        axes.plot(
-            [_plain(row[x]) for row in own],
-            [float(row[y]) for row in own],
-            "o-",
-            label=_plain(name),
-        )
+        axes.plot([_plain(row[x]) for row in own], [float(row[y]) for row in own], "o-", label=_plain(name))
     axes.set(ylabel=_plain(label), yscale="log")
     axes.yaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_minor_formatter("{x:g}")

@@ -14,9 +14,7 @@ Results = dict[str, Any]
 
 def write_results(folder: Path, results: Results) -> None:
     """JSON has no NaN, so a value that is not finite is stored as null."""
-    finite = {
-        k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in results.items()
-    }
+    finite = {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in results.items()}
     write_json(folder / "results.json", {"format": RESULTS_FORMAT, **dict(sorted(finite.items()))})
 
 

@@ -10,9 +10,7 @@ from torch import Tensor
 from depthsuite.cache import ArrayCache, Arrays, fingerprint
 
 
-def cached_tokens(
-    encode: Callable[[Tensor], list[Tensor]], model: str, images: Tensor
-) -> list[Tensor]:
+def cached_tokens(encode: Callable[[Tensor], list[Tensor]], model: str, images: Tensor) -> list[Tensor]:
     """``encode(images)`` through the disk cache. On a CPU the backbone is most of a training step.
 
     Args:
@@ -25,9 +23,6 @@ def cached_tokens(
         return {"tokens": torch.cat(encode(image[None])).permute(0, 2, 3, 1).half().cpu().numpy()}
 
     cache = ArrayCache("tokens")
-    entries = [
-        cache.fetch(fingerprint(model, image.cpu().numpy()), partial(compute, image))
-        for image in images
-    ]
+    entries = [cache.fetch(fingerprint(model, image.cpu().numpy()), partial(compute, image)) for image in images]
     stacked = torch.from_numpy(np.stack([entry["tokens"] for entry in entries], axis=1))
     return list(stacked.to(images.device).float().permute(0, 1, 4, 2, 3))

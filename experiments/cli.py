@@ -27,6 +27,8 @@ from experiments.configs import new_folder
 from experiments.tracking import Wandb, wandb_logger
 from lightning_modules.base import Experiment
 
+_PATHS = ("root", "real_root", "intrinsics", "extrinsics")
+
 
 def _import_choices() -> None:
     """jsonargparse accepts a class by its bare name only once it has been imported."""
@@ -76,23 +78,14 @@ class DepthCLI(LightningCLI):
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         parser.add_argument(
-            "--ckpt_path",
-            type=str | None,
-            help="A checkpoint to resume or evaluate. It brings its own config.",
+            "--ckpt_path", type=str | None, help="A checkpoint to resume or evaluate. It brings its own config."
         )
         parser.add_argument(
-            "--run_dir",
-            type=str | None,
-            help="Use this folder, not a new one, and resume what it holds.",
+            "--run_dir", type=str | None, help="Use this folder, not a new one, and resume what it holds."
         )
+        parser.add_argument("--save_every", type=int, default=500, help="Steps between saves of last.ckpt.")
         parser.add_argument(
-            "--save_every", type=int, default=500, help="Steps between saves of last.ckpt."
-        )
-        parser.add_argument(
-            "--test_only",
-            type=bool,
-            default=False,
-            help="For 'prepare': leave out the training frames.",
+            "--test_only", type=bool, default=False, help="For 'prepare': leave out the training frames."
         )
         parser.add_class_arguments(Wandb, "wandb")
         parser.set_defaults(
@@ -107,10 +100,13 @@ class DepthCLI(LightningCLI):
         )
 
     def instantiate_classes(self) -> None:
-        self.settings: dict[str, Any] = json.loads(
-            self.parser.dump(self.config, "json", skip_none=False)
-        )
+        self.settings: dict[str, Any] = json.loads(self.parser.dump(self.config, "json", skip_none=False))
         del self.settings["ckpt_path"], self.settings["run_dir"], self.settings["test_only"]
+        # A checkpoint must find its data from any working folder.
+        data = (self.settings["data"] or {}).get("init_args", {})
+        data |= {key: str(Path(data[key]).expanduser().absolute()) for key in _PATHS if data.get(key)}
+        if not (self.settings["model"] and self.settings["data"]):
+            raise InputError("The config names no model or no data. Add --config RECIPE.")
         if self.build:
             super().instantiate_classes()
 
@@ -128,8 +124,7 @@ class DepthCLI(LightningCLI):
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         given = self.config_init.trainer
         self.folder = Path(
-            self.config.run_dir
-            or new_folder(given.default_root_dir or "", f"{self.label}-{self.command}")
+            self.config.run_dir or new_folder(given.default_root_dir or "", f"{self.label}-{self.command}")
         )
         if given.logger is None:
             wandb = wandb_logger(self.config_init.wandb, self.folder, self.settings)
@@ -160,26 +155,13 @@ class DepthCLI(LightningCLI):
         if given.enable_progress_bar is not False:
             callbacks.append(TQDMProgressBar(refresh_rate=10))
         if given.enable_checkpointing is not False:
-            common: dict[str, Any] = {
-                "dirpath": self.folder / "checkpoints",
-                "enable_version_counter": False,
-            }
+            common: dict[str, Any] = {"dirpath": self.folder / "checkpoints", "enable_version_counter": False}
             callbacks.append(
-                ModelCheckpoint(
-                    filename="best", monitor="val/loss", save_on_train_epoch_end=False, **common
-                )
+                ModelCheckpoint(filename="best", monitor="val/loss", save_on_train_epoch_end=False, **common)
             )
-            callbacks.append(
-                ModelCheckpoint(
-                    filename="last", every_n_train_steps=self.config.save_every, **common
-                )
-            )
+            callbacks.append(ModelCheckpoint(filename="last", every_n_train_steps=self.config.save_every, **common))
         family: dict[type, type] = {TQDMProgressBar: ProgressBar}
-        return [
-            c
-            for c in callbacks
-            if not any(isinstance(own, family.get(type(c), type(c))) for own in chosen)
-        ]
+        return [c for c in callbacks if not any(isinstance(own, family.get(type(c), type(c))) for own in chosen)]
 
 
 def _as_list(value: Any) -> list:

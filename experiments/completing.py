@@ -30,9 +30,7 @@ class FileCompleter:
         self.calibration = options.intrinsics and read_calibration(
             options.intrinsics, options.extrinsics, options.camera
         )
-        self.completer = Completer(
-            options.prior, options.ckpt_path, options.device, options.precision
-        )
+        self.completer = Completer(options.prior, options.ckpt_path, options.device, options.precision)
 
     def run(self) -> int:
         image, sparse, out = self.options.image, self.options.sparse, self.options.out
@@ -50,55 +48,32 @@ class FileCompleter:
             raise InputError(f"{out} is an input folder. Choose another --out.")
         photos = files_by_name(image, PHOTO_SUFFIXES, [out, sparse])
         depths = files_by_name(sparse, SPARSE_SUFFIXES, [out, image])
+        calibrations = {path.resolve() for path in (self.options.intrinsics, self.options.extrinsics) if path}
+        depths = {name: paths for name, paths in depths.items() if paths[0].resolve() not in calibrations}
         if not photos:
-            raise InputError(
-                f"{image} holds no photos; expected {', '.join(sorted(PHOTO_SUFFIXES))} files."
-            )
+            raise InputError(f"{image} holds no photos; expected {', '.join(sorted(PHOTO_SUFFIXES))} files.")
         if image.resolve() == sparse.resolve():
             raise InputError(
                 "The photos and the depth are in one folder, where they can't be told apart. Separate them."
             )
-        sources = {
-            path.resolve()
-            for files in (photos, depths)
-            for paths in files.values()
-            for path in paths
-        }
+        sources = {path.resolve() for files in (photos, depths) for paths in files.values() for path in paths}
         weights = file_stamps([locate_weights(self.options.ckpt_path or "refiner")])
         self.completer.prior.load()
 
         def plan(name: str) -> Job:
-            photo, depth = (
-                only_file(photos, name, f"photo in {image}"),
-                only_file(depths, name, f"depth in {sparse}"),
-            )
+            photo, depth = (only_file(photos, name, f"photo in {image}"), only_file(depths, name, f"depth in {sparse}"))
             job = self._plan(name, photo, depth, out / f"{name}{self._suffix(depth)}")
             for path in sources.intersection(path.resolve() for path in job.outputs.values()):
-                raise InputError(
-                    f"{path} is an input and would be overwritten. Choose another --out."
-                )
+                raise InputError(f"{path} is an input and would be overwritten. Choose another --out.")
             return job
 
-        settings = (
-            weights,
-            {
-                key: value
-                for key, value in vars(self.options).items()
-                if key not in ("run", "parser")
-            },
-        )
+        settings = (weights, {key: value for key, value in vars(self.options).items() if key not in ("run", "parser")})
         return run_jobs(sorted(photos.keys() | depths.keys()), plan, self._complete, out, settings)
 
     def _suffix(self, sparse: Path) -> str:
         """The format asked for, or else the input's own where that is a map."""
         own = sparse.suffix.lower()
-        return (
-            f".{self.options.format}"
-            if self.options.format
-            else own
-            if own in DEPTH_SUFFIXES
-            else ".npy"
-        )
+        return f".{self.options.format}" if self.options.format else own if own in DEPTH_SUFFIXES else ".npy"
 
     def _plan(self, name: str, image: Path, sparse: Path, out: Path) -> Job:
         options = self.options
@@ -108,9 +83,7 @@ class FileCompleter:
             )
         extras = {"preview": "_preview.png", "cloud": ".ply", "uncertainty": "_uncertainty.npy"}
         outputs = {"depth": out} | {
-            role: out.with_name(out.stem + end)
-            for role, end in extras.items()
-            if getattr(options, role)
+            role: out.with_name(out.stem + end) for role, end in extras.items() if getattr(options, role)
         }
         inputs = [
             image,
@@ -150,18 +123,11 @@ class FileCompleter:
                 raise InputError("This refiner predicts no uncertainty. Drop --uncertainty.")
             write_depth(job.outputs["uncertainty"], result.uncertainty)
         if saturated := write_depth(out, result.depth, scale or 1):
-            print(
-                f"warning: {out}: {saturated} pixels were past the 16-bit range and saturated.",
-                file=sys.stderr,
-            )
+            print(f"warning: {out}: {saturated} pixels were past the 16-bit range and saturated.", file=sys.stderr)
         if intrinsics is not None:
             write_cloud(job.outputs["cloud"], result.depth, photo, intrinsics)
         if "preview" in job.outputs:
             sheet = completion_sheet(
-                shrink_photo(photo),
-                sparse,
-                result.depth,
-                uncertainty=result.uncertainty,
-                height=360,
+                shrink_photo(photo), sparse, result.depth, uncertainty=result.uncertainty, height=360
             )
             write_picture(job.outputs["preview"], sheet)

@@ -17,9 +17,7 @@ HERE = Path(__file__).parent
 def shipped(section: str) -> list[str]:
     """The names in ``recipes`` or ``studies``."""
     folder = HERE / section
-    return sorted(
-        path.relative_to(folder).with_suffix("").as_posix() for path in folder.rglob("*.yaml")
-    )
+    return sorted(path.relative_to(folder).with_suffix("").as_posix() for path in folder.rglob("*.yaml"))
 
 
 def locate(name: str, section: str, beside: Path = Path()) -> Path:
@@ -45,19 +43,14 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return content
 
 
-def recipe_layers(
-    name: str, beside: Path = Path(), seen: tuple[Path, ...] = ()
-) -> list[dict[str, Any]]:
+def recipe_layers(name: str, beside: Path = Path(), seen: tuple[Path, ...] = ()) -> list[dict[str, Any]]:
     """A recipe's settings, after those of each recipe that it ``extends``."""
     path = locate(name, "recipes", beside)
     if path.resolve() in seen:
         raise InputError(f"The recipe {path} extends itself. Remove the loop.")
     recipe = read_yaml(path)
     parent = recipe.pop("extends", None)
-    return [
-        *(recipe_layers(parent, path.parent, (*seen, path.resolve())) if parent else []),
-        recipe,
-    ]
+    return [*(recipe_layers(parent, path.parent, (*seen, path.resolve())) if parent else []), recipe]
 
 
 def split_recipes(args: list[str]) -> tuple[list[str], list[str]]:
@@ -79,7 +72,4 @@ def new_folder(root: str | Path, label: str) -> Path:
 
 def as_flags(settings: dict[str, Any]) -> list[str]:
     """``{"data.points": "grid:8"}`` as ``["--data.points=grid:8"]``."""
-    return [
-        f"--{key}={value if isinstance(value, str) else json.dumps(value)}"
-        for key, value in settings.items()
-    ]
+    return [f"--{key}={value if isinstance(value, str) else json.dumps(value)}" for key, value in settings.items()]

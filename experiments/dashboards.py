@@ -15,13 +15,8 @@ LOSS_TERMS = {"starrygazer": (), "seegroup": ("intensity", "gradient")}
 def panel_keys(study: Study) -> dict[str, dict[str, list[str]]]:
     """The logged keys that each section shows, by kind of panel."""
     trials = study.trials()
-    results = [
-        metric if metric.startswith("latency/") else f"test/{metric}" for metric in study.metrics
-    ]
-    sections = {
-        "Results": {"bars": results},
-        "Pictures": {"media": ["pictures/test", "pictures/worst"]},
-    }
+    results = [metric if metric.startswith("latency/") else f"test/{metric}" for metric in study.metrics]
+    sections = {"Results": {"bars": results}, "Pictures": {"media": ["pictures/test", "pictures/worst"]}}
     if any(trial.command == "run" for trial in trials):
         terms = [f"train/{term}" for term in ("loss", *LOSS_TERMS[study.method])]
         sections["Training"] = {"lines": [*terms, "val/loss"], "media": ["pictures/val"]}
@@ -46,9 +41,7 @@ def build_workspace(study: Study, entity: str, project: str) -> Any:
     }
     sections = [
         workspaces.Section(
-            name=name,
-            panels=[makers[kind](key) for kind, keys in kinds.items() for key in keys],
-            is_open=True,
+            name=name, panels=[makers[kind](key) for kind, keys in kinds.items() for key in keys], is_open=True
         )
         for name, kinds in panel_keys(study).items()
     ]
@@ -67,12 +60,5 @@ def publish(study: Study, entity: str, project: str, out: Path | None, save: boo
     for name, kinds in panel_keys(study).items():
         print(f"{name}: {', '.join(key for keys in kinds.values() for key in keys)}")
     if out:
-        write_text(
-            out,
-            workspace._to_model().spec.model_dump_json(by_alias=True, exclude_none=True, indent=2),
-        )
-    print(
-        workspace.save().url
-        if save
-        else "Add --save --entity NAME to create this workspace in W&B."
-    )
+        write_text(out, workspace._to_model().spec.model_dump_json(by_alias=True, exclude_none=True, indent=2))
+    print(workspace.save().url if save else "Add --save --entity NAME to create this workspace in W&B.")

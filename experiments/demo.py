@@ -28,9 +28,7 @@ PIXEL_METRES, DISPARITY_OFFSET = 994.978 * 0.193001, 31.086
 def run_demo(root: Path, flags: list[str]) -> None:
     folder = new_folder(root, "demo")
 
-    def table(
-        title: str, metrics: dict[str, str], methods: dict[str, tuple[str, str, dict]]
-    ) -> None:
+    def table(title: str, metrics: dict[str, str], methods: dict[str, tuple[str, str, dict]]) -> None:
         rows = []
         for index, (name, (command, recipe, settings)) in enumerate(methods.items()):
             print(f"{name} ...", flush=True)
@@ -39,18 +37,10 @@ def run_demo(root: Path, flags: list[str]) -> None:
                 "wandb.mode": "disabled",
                 "wandb.variant": name,
             }
-            quiet = (
-                contextlib.redirect_stdout(io.StringIO())
-                if command == "test"
-                else contextlib.nullcontext()
-            )
+            quiet = contextlib.redirect_stdout(io.StringIO()) if command == "test" else contextlib.nullcontext()
             with quiet:
                 results = read_results(
-                    runs.run(
-                        command,
-                        [f"--config={recipe}", *as_flags(place | settings), *flags],
-                        report=False,
-                    )
+                    runs.run(command, [f"--config={recipe}", *as_flags(place | settings), *flags], report=False)
                 )
             rows.append([name, *(f"{results[f'test/{key}']:.3f}" for key in metrics.values())])
         print_table(["method", *metrics], rows, title)
@@ -87,19 +77,13 @@ def run_demo(root: Path, flags: list[str]) -> None:
         },
     )
     glass = SceneLibrary("test", ("glass_tabletop",), (294, 392))[1].image
-    write_picture(
-        folder / "layers.png", layers_sheet(glass, LayerEstimator("compact_layers")(glass).depth)
-    )
-    print(
-        f"Pictures: {folder / 'motorcycle.png'}, {folder / 'layers.png'}, and pictures/ in each run's folder."
-    )
+    write_picture(folder / "layers.png", layers_sheet(glass, LayerEstimator("compact_layers")(glass).depth))
+    print(f"Pictures: {folder / 'motorcycle.png'}, {folder / 'layers.png'}, and pictures/ in each run's folder.")
 
 
 def _motorcycle(picture: Path) -> None:
     photo, _, disparity = skimage.data.stereo_motorcycle()
-    truth = np.where(
-        np.isfinite(disparity), PIXEL_METRES / (disparity + DISPARITY_OFFSET), 0
-    ).astype(np.float32)
+    truth = np.where(np.isfinite(disparity), PIXEL_METRES / (disparity + DISPARITY_OFFSET), 0).astype(np.float32)
     target = torch.from_numpy(truth)[None, None]
     with seeded(0):
         sparse = Pattern("uniform:500")(target, {})

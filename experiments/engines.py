@@ -25,21 +25,14 @@ TERMINATED = 143
 def device_slots(devices: int, jobs: int | None) -> list[dict[str, str]]:
     """The environment of each trial that may run at once: its own GPUs, or its share of the cores."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    gpus = (visible.split(",") if visible else list(map(str, range(64))))[
-        : torch.cuda.device_count()
-    ]
+    gpus = (visible.split(",") if visible else list(map(str, range(64))))[: torch.cuda.device_count()]
     if not gpus:
         threads = max(torch.get_num_threads() // ((jobs or 1) * devices), 1)
         return [{"OMP_NUM_THREADS": str(threads)}] * (jobs or 1)
     groups = [gpus[first : first + devices] for first in range(0, len(gpus) - devices + 1, devices)]
     if not groups:
-        raise InputError(
-            f"--devices is {devices}, but only {len(gpus)} GPUs are visible. Lower it."
-        )
-    return [
-        {"CUDA_VISIBLE_DEVICES": ",".join(groups[job % len(groups)])}
-        for job in range(jobs or len(groups))
-    ]
+        raise InputError(f"--devices is {devices}, but only {len(gpus)} GPUs are visible. Lower it.")
+    return [{"CUDA_VISIBLE_DEVICES": ",".join(groups[job % len(groups)])} for job in range(jobs or len(groups))]
 
 
 def run_locally(
@@ -59,24 +52,13 @@ def run_locally(
             with log.open("a") as file:
                 process = subprocess.Popen(command, stdout=file, stderr=file, env=os.environ | slot)
             running.add(process)
-            last_words = (
-                log.read_text(errors="replace").strip().rpartition("\n")[2]
-                if process.wait()
-                else ""
-            )
-            print(
-                f"failed {name}: {last_words}" if process.returncode else f"finished {name}",
-                flush=True,
-            )
+            last_words = log.read_text(errors="replace").strip().rpartition("\n")[2] if process.wait() else ""
+            print(f"failed {name}: {last_words}" if process.returncode else f"finished {name}", flush=True)
         finally:
             free.put(slot)
 
     # One trial at a time fills the cache as it goes.
-    first = (
-        {f"prepare/{i}": command for i, command in enumerate(prepare)}
-        if min(len(slots), len(trials)) > 1
-        else {}
-    )
+    first = {f"prepare/{i}": command for i, command in enumerate(prepare)} if min(len(slots), len(trials)) > 1 else {}
     pool = ThreadPoolExecutor(len(slots))
     handler = signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))
     try:
@@ -90,9 +72,7 @@ def run_locally(
         signal.signal(signal.SIGTERM, handler)
 
 
-def slurm_script(
-    folder: Path, label: str, commands: list[Command], tasks: int, nodes: int, options: Namespace
-) -> str:
+def slurm_script(folder: Path, label: str, commands: list[Command], tasks: int, nodes: int, options: Namespace) -> str:
     """A job array with one command a task. A task that is warned of its end saves and is requeued."""
     gpus = (
         []
@@ -115,10 +95,7 @@ def slurm_script(
         "#!/bin/bash",
         *(f"#SBATCH {directive}" for directive in directives),
         'case "$SLURM_ARRAY_TASK_ID" in',
-        *(
-            f"  {index}) {launch} {shlex.join(command)} ;;"
-            for index, command in enumerate(commands)
-        ),
+        *(f"  {index}) {launch} {shlex.join(command)} ;;" for index, command in enumerate(commands)),
         "esac",
         "status=$?",
         f'if [ "$status" -eq {TERMINATED} ]; then scontrol requeue "$SLURM_JOB_ID"; fi',
@@ -127,9 +104,7 @@ def slurm_script(
     return "\n".join(lines) + "\n"
 
 
-def submit_slurm(
-    folder: Path, prepare: list[Command], trials: dict[str, Command], options: Namespace
-) -> None:
+def submit_slurm(folder: Path, prepare: list[Command], trials: dict[str, Command], options: Namespace) -> None:
     single = [[*command, "--trainer.devices=1", "--trainer.num_nodes=1"] for command in prepare]
     scripts = {
         folder / "slurm" / "prepare.sbatch": slurm_script(folder, "prepare", single, 1, 1, options),
@@ -143,9 +118,7 @@ def submit_slurm(
         raise InputError(
             f"sbatch is not on the PATH. Run this on the cluster; the job scripts are in {folder / 'slurm'}."
         )
-    queued = _ask(
-        ["squeue", "--me", "--noheader", "--format=%F", f"--name={folder.name}-trials"]
-    ).split()
+    queued = _ask(["squeue", "--me", "--noheader", "--format=%F", f"--name={folder.name}-trials"]).split()
     record = folder / "slurm" / "job.txt"
     if record.exists() and record.read_text() in queued:
         raise InputError(
@@ -155,11 +128,7 @@ def submit_slurm(
     for path in scripts:
         wait = ["--wait"] if options.wait and after else []
         log = f"--output={str(path.parent).replace('%', '%%')}/{path.stem}-%a.log"
-        job = (
-            _ask(["sbatch", "--parsable", log, *options.sbatch, *after, *wait, str(path)])
-            .split(";")[0]
-            .strip()
-        )
+        job = _ask(["sbatch", "--parsable", log, *options.sbatch, *after, *wait, str(path)]).split(";")[0].strip()
         write_text(record, job)
         after = [f"--dependency=afterany:{job}"]
         print(f"Submitted {path} as job {job}")
@@ -169,9 +138,7 @@ def _ask(command: Command) -> str:
     """A SLURM client's answer. ``sbatch --wait`` answers and then fails with its job, which is no error here."""
     reply = subprocess.run(command, capture_output=True, text=True, check=False)
     if reply.returncode and not reply.stdout:
-        raise InputError(
-            f"{command[0]} failed: {reply.stderr.strip()}\nAdjust the request with --sbatch=OPTION."
-        )
+        raise InputError(f"{command[0]} failed: {reply.stderr.strip()}\nAdjust the request with --sbatch=OPTION.")
     return reply.stdout
 
 

@@ -26,11 +26,7 @@ class Job:
 
 
 def run_jobs(
-    names: Sequence[str],
-    plan: Callable[[str], Job],
-    work: Callable[[Job], None],
-    out: Path,
-    settings: object,
+    names: Sequence[str], plan: Callable[[str], Job], work: Callable[[Job], None], out: Path, settings: object
 ) -> int:
     """Plan and do each job, and return the exit status.
 
@@ -45,10 +41,7 @@ def run_jobs(
             def state() -> str:
                 return fingerprint(settings, file_stamps([*job.inputs, *job.outputs.values()]))
 
-            if (
-                all(path.exists() for path in (receipt, *job.outputs.values()))
-                and receipt.read_text() == state()
-            ):
+            if all(path.exists() for path in (receipt, *job.outputs.values())) and receipt.read_text() == state():
                 return "already done"
             work(job)
             write_text(receipt, state())
@@ -62,7 +55,5 @@ def run_jobs(
         outcomes = Counter(progress(pool.map(attempt, names), "Photos", len(names)))
     finally:
         pool.shutdown(cancel_futures=True)
-    print(
-        f"{', '.join(f'{count} {outcome}' for outcome, count in outcomes.items())}. Results are in {out}"
-    )
+    print(f"{', '.join(f'{count} {outcome}' for outcome, count in outcomes.items())}. Results are in {out}")
     return int("failed" in outcomes)

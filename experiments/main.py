@@ -17,17 +17,7 @@ TRAINER_COMMANDS = {
     "run": "fit, then test the best checkpoint",
     "prepare": "fill the stage-1 cache ahead of time",
 }
-COMMANDS = (
-    "complete",
-    "layers",
-    "adapt",
-    "score",
-    "demo",
-    "sweep",
-    "report",
-    "dashboard",
-    "export",
-)
+COMMANDS = ("complete", "layers", "adapt", "score", "demo", "sweep", "report", "dashboard", "export")
 
 
 def main(args: list[str] | None = None) -> int:
@@ -76,10 +66,7 @@ def _parser() -> argparse.ArgumentParser:
         module = import_module(f"experiments.commands.{name}")
         summary = str(module.__doc__).splitlines()[0]
         command = commands.add_parser(
-            name,
-            help=summary[0].lower() + summary[1:-1],
-            description=module.__doc__,
-            allow_abbrev=False,
+            name, help=summary[0].lower() + summary[1:-1], description=module.__doc__, allow_abbrev=False
         )
         command.set_defaults(run=module.run, parser=command)
         module.add_arguments(command)

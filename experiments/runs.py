@@ -60,13 +60,7 @@ def run(command: str, args: list[str], report: bool = True) -> Path:
             logger.experiment.finish()
         if report:
             tested = "protocol/data" in results
-            print_results(
-                {
-                    k: v
-                    for k, v in results.items()
-                    if not (tested and k.startswith(("train/", "val")))
-                }
-            )
+            print_results({k: v for k, v in results.items() if not (tested and k.startswith(("train/", "val")))})
             print(f"Saved in {cli.folder}")
     return cli.folder
 
@@ -85,20 +79,12 @@ def configure(command: str, args: list[str], build: bool = True, quiet: bool = F
         checkpoint = open_weights(weights)
         saved = json.loads(checkpoint.header.get("config", "{}"))
         if training and checkpoint.path.suffix != ".ckpt":
-            raise InputError(
-                f"{weights} has no optimiser state to resume. To start from it, use --model.weights."
-            )
+            raise InputError(f"{weights} has no optimiser state to resume. To start from it, use --model.weights.")
         if not saved and not layers:
             raise InputError(f"{weights} holds weights but no config. Add --config RECIPE.")
-        network = {
-            "class_path": checkpoint.header.get("network"),
-            "init_args": checkpoint.header.get("settings"),
-        }
+        network = {"class_path": checkpoint.header.get("network"), "init_args": checkpoint.header.get("settings")}
         layers = [saved if training else _for_evaluation(saved), *layers]
-        flags = [
-            *as_flags({"model.network": network, "model.weights": "null" if training else weights}),
-            *flags,
-        ]
+        flags = [*as_flags({"model.network": network, "model.weights": "null" if training else weights}), *flags]
         flags += [f"--ckpt_path={weights}"]
     arguments = [*(f"--config={json.dumps(layer)}" for layer in layers if layer), *flags]
     with plain_errors():
@@ -115,23 +101,19 @@ def _checkpoint_named(flags: list[str], layers: list[dict[str, Any]]) -> str | N
     """The checkpoint asked for, or else the last one in the run's folder."""
     parser = ArgumentParser(add_help=False, allow_abbrev=False)
     for key in ("ckpt_path", "run_dir"):
-        parser.add_argument(
-            f"--{key}",
-            default=next((layer[key] for layer in reversed(layers) if key in layer), None),
-        )
+        parser.add_argument(f"--{key}", default=next((layer[key] for layer in reversed(layers) if key in layer), None))
     given, _ = parser.parse_known_args(flags)
     last = last_checkpoint(Path(given.run_dir)) if given.run_dir else None
     return given.ckpt_path or (str(last) if last and last.exists() else None)
 
 
 def _for_evaluation(saved: dict[str, Any]) -> dict[str, Any]:
-    """A checkpoint's config, less the machine that trained it."""
-    trainer = {
-        key: saved["trainer"][key]
-        for key in ("callbacks", "default_root_dir")
-        if "trainer" in saved
-    }
-    return {**saved, "trainer": trainer} if saved else {}
+    """A checkpoint's config, less the machine and the W&B account that trained it."""
+    if not saved:
+        return {}
+    wandb = {key: value for key, value in saved["wandb"].items() if key != "entity" and value != "online"}
+    trainer = {key: saved["trainer"][key] for key in ("callbacks", "default_root_dir")}
+    return {**saved, "trainer": trainer, "wandb": wandb}
 
 
 def _default_weights(settings: dict[str, Any]) -> str | None:

@@ -11,18 +11,7 @@ from depthsuite.errors import InputError
 from experiments.configs import as_flags, locate, read_yaml, shipped
 
 MAX_TRIALS = 1000
-_KEYS = {
-    "title",
-    "method",
-    "metrics",
-    "published",
-    "recipe",
-    "command",
-    "settings",
-    "variants",
-    "grid",
-    "seeds",
-}
+_KEYS = {"title", "method", "metrics", "published", "recipe", "command", "settings", "variants", "grid", "seeds"}
 
 
 @dataclass(frozen=True)
@@ -56,51 +45,24 @@ class Study:
 
     def trials(self, seeds: list[int] | None = None) -> list[Trial]:
         seeds, trials = seeds or self.seeds, []
-        if (
-            max(len(self.variants), 1) * len(seeds) * math.prod(map(len, self.grid.values()))
-            > MAX_TRIALS
-        ):
+        if max(len(self.variants), 1) * len(seeds) * math.prod(map(len, self.grid.values())) > MAX_TRIALS:
             raise InputError(f"The study has more than the limit of {MAX_TRIALS} trials. Split it.")
-        for (name, own), point in product(
-            (self.variants or {"": {}}).items(), product(*self.grid.values())
-        ):
+        for (name, own), point in product((self.variants or {"": {}}).items(), product(*self.grid.values())):
             cell = dict(zip(self.grid, point, strict=True))
             variant = (
-                " ".join(
-                    [str(name), *(f"{k.rpartition('.')[2]}={v}" for k, v in cell.items())]
-                ).strip()
-                or "default"
+                " ".join([str(name), *(f"{k.rpartition('.')[2]}={v}" for k, v in cell.items())]).strip() or "default"
             )
             settings = {**self.settings, **(own or {}), **cell}
-            recipe, command = (
-                settings.pop("recipe", self.recipe),
-                settings.pop("command", self.command),
-            )
+            recipe, command = (settings.pop("recipe", self.recipe), settings.pop("command", self.command))
             if not recipe or command not in ("run", "test"):
-                raise InputError(
-                    f"The variant '{variant}' needs a 'recipe', and a 'command' of run or test."
-                )
-            recipe = (
-                recipe
-                if recipe in shipped("recipes")
-                else str(locate(recipe, "recipes", self.folder).resolve())
-            )
+                raise InputError(f"The variant '{variant}' needs a 'recipe', and a 'command' of run or test.")
+            recipe = recipe if recipe in shipped("recipes") else str(locate(recipe, "recipes", self.folder).resolve())
             # Without training, another seed would only repeat the run.
             for seed in seeds if command == "run" else seeds[:1]:
-                labels = {
-                    "seed_everything": seed,
-                    "wandb.study": self.name,
-                    "wandb.variant": variant,
-                }
-                trials.append(
-                    Trial(
-                        variant, seed, command, [f"--config={recipe}", *as_flags(settings | labels)]
-                    )
-                )
+                labels = {"seed_everything": seed, "wandb.study": self.name, "wandb.variant": variant}
+                trials.append(Trial(variant, seed, command, [f"--config={recipe}", *as_flags(settings | labels)]))
         if len({trial.name for trial in trials}) < len(trials):
-            raise InputError(
-                "Two trials of the study would share a folder. Give each variant and seed its own name."
-            )
+            raise InputError("Two trials of the study would share a folder. Give each variant and seed its own name.")
         return trials
 
 

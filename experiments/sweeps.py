@@ -2,7 +2,9 @@
 
 import json
 import shlex
+import shutil
 import sys
+import sysconfig
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -15,18 +17,11 @@ from experiments.configs import as_flags
 from experiments.runs import configure
 from experiments.study import Study, Trial
 
-PROGRAM = [sys.executable, "-m", "experiments"]
+# The installed script, since ``python -m`` would let a user's own ``experiments/`` folder shadow ours.
+PROGRAM = [shutil.which("depthsuite", path=sysconfig.get_path("scripts")) or "depthsuite"]
 
 # Settings that may differ when a trial is resumed on another machine.
-_INCIDENTAL = {
-    "wandb",
-    "save_every",
-    "workers",
-    "accelerator",
-    "strategy",
-    "enable_progress_bar",
-    "logger",
-}
+_INCIDENTAL = {"wandb", "save_every", "workers", "accelerator", "strategy", "enable_progress_bar", "logger"}
 
 
 def run_sweep(study: Study, options: Namespace) -> int:
@@ -38,19 +33,13 @@ def run_sweep(study: Study, options: Namespace) -> int:
         raise InputError("Trials on several nodes need --engine slurm.")
     hardware = as_flags({"trainer.devices": options.devices, "trainer.num_nodes": options.nodes})
     args = {trial.name: [*trial.args, *hardware, *options.flags] for trial in trials}
-    settings = {
-        trial.name: _check(trial, args[trial.name], folder / trial.name) for trial in trials
-    }
+    settings = {trial.name: _check(trial, args[trial.name], folder / trial.name) for trial in trials}
     waiting = [trial for trial in trials if not finished(folder / trial.name)]
-    commands = {
-        t.name: [*PROGRAM, t.command, *args[t.name], f"--run_dir={folder / t.name}"]
-        for t in waiting
-    }
+    commands = {t.name: [*PROGRAM, t.command, *args[t.name], f"--run_dir={folder / t.name}"] for t in waiting}
     # Trials with the same data share stage 1, so one of them prepares it for all.
     by_data = {json.dumps([settings[t.name]["data"], t.command]): t for t in waiting}
     prepare = [
-        [*PROGRAM, "prepare", *args[t.name], *["--test_only=true"] * (t.command == "test")]
-        for t in by_data.values()
+        [*PROGRAM, "prepare", *args[t.name], *["--test_only=true"] * (t.command == "test")] for t in by_data.values()
     ]
     print(f"{study.name}: {len(trials) - len(waiting)} of {len(trials)} trials are finished.")
     if options.dry_run:
@@ -60,12 +49,7 @@ def run_sweep(study: Study, options: Namespace) -> int:
         order = list(dict.fromkeys(trial.variant for trial in trials))
         write_json(
             folder / "study.json",
-            {
-                "title": study.title,
-                "metrics": study.metrics,
-                "published": study.published,
-                "variants": order,
-            },
+            {"title": study.title, "metrics": study.metrics, "published": study.published, "variants": order},
         )
     for trial in waiting:
         write_json(folder / trial.name / "trial.json", settings[trial.name])
@@ -80,9 +64,7 @@ def run_sweep(study: Study, options: Namespace) -> int:
             f"--out={folder.parent}",
             f"--devices={options.devices}",
         ]
-        engines.export_wandb(
-            folder, study.name, list(commands), [*PROGRAM, "sweep", *own, *options.flags]
-        )
+        engines.export_wandb(folder, study.name, list(commands), [*PROGRAM, "sweep", *own, *options.flags])
         return 0
     if options.engine == "slurm":
         engines.submit_slurm(folder, prepare, commands, options)
@@ -93,8 +75,7 @@ def run_sweep(study: Study, options: Namespace) -> int:
     failed = [trial.name for trial in waiting if not finished(folder / trial.name)]
     if failed:
         print(
-            f"error: {len(failed)} trials did not finish: {', '.join(failed)}. Rerun to resume them.",
-            file=sys.stderr,
+            f"error: {len(failed)} trials did not finish: {', '.join(failed)}. Rerun to resume them.", file=sys.stderr
         )
     else:
         print(f"Next: depthsuite report {shlex.quote(str(folder))}")
@@ -111,16 +92,12 @@ def _check(trial: Trial, args: list[str], folder: Path) -> dict[str, Any]:
         cli = configure(trial.command, args, build=False, quiet=True)
         cli.check()
     except InputError as error:
-        raise InputError(
-            f"No trial was started, because '{trial.name}' is wrong: {error}"
-        ) from error
+        raise InputError(f"No trial was started, because '{trial.name}' is wrong: {error}") from error
     settings = _essential(cli.settings)
     started = (folder / "results.json").exists() or (folder / "checkpoints").exists()
     record = folder / "trial.json"
     if started and record.exists() and json.loads(record.read_text()) != settings:
-        raise InputError(
-            f"{folder} holds a trial with other settings. Use another --out, or delete that folder."
-        )
+        raise InputError(f"{folder} holds a trial with other settings. Use another --out, or delete that folder.")
     return settings
 
 

@@ -10,9 +10,7 @@ from rich.text import Text
 from depthsuite.results import Results, with_unit
 
 
-def print_table(
-    headings: Sequence[str], rows: Iterable[Sequence[str]], title: str | None = None
-) -> None:
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], title: str | None = None) -> None:
     table = Table(*headings, title=title and Text(title), box=box.SIMPLE_HEAD, title_justify="left")
     for row in rows:
         table.add_row(*map(Text, row))

@@ -46,9 +46,7 @@ def wandb_logger(settings: Wandb, folder: Path, config: dict[str, Any]) -> Any:
     if mode == "disabled":
         return None
     if mode == "online" and not logged_in():
-        raise InputError(
-            "W&B's online mode needs a login. Run 'wandb login', or use --wandb.mode offline."
-        )
+        raise InputError("W&B's online mode needs a login. Run 'wandb login', or use --wandb.mode offline.")
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
     os.environ.setdefault("WANDB_SILENT", str(mode != "online").lower())
     from lightning.pytorch.loggers import WandbLogger

@@ -40,9 +40,7 @@ class Experiment(LightningModule):
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         # Seeding each step makes dropout and synthesis repeat exactly after a resume.
         part = batch_idx % self.trainer.accumulate_grad_batches
-        seed = derive_seed(
-            os.environ.get("PL_GLOBAL_SEED"), self.global_step, part, self.global_rank
-        )
+        seed = derive_seed(os.environ.get("PL_GLOBAL_SEED"), self.global_step, part, self.global_rank)
         with seeded(seed, self.device):
             loss = self.loss(batch)
         self.log("train/loss", loss, prog_bar=True)
@@ -70,20 +68,13 @@ class Experiment(LightningModule):
 
     def configure_optimizers(self) -> OptimizerLRSchedulerConfig:
         optimizer = Muon([value for value in self.parameters() if value.requires_grad], self.lr)
-        return self.scheduled(
-            optimizer, partial(_trapezoid, self.trainer.estimated_stepping_batches)
-        )
+        return self.scheduled(optimizer, partial(_trapezoid, self.trainer.estimated_stepping_batches))
 
     @staticmethod
-    def scheduled(
-        optimizer: torch.optim.Optimizer, factor: Callable[[int], float]
-    ) -> OptimizerLRSchedulerConfig:
+    def scheduled(optimizer: torch.optim.Optimizer, factor: Callable[[int], float]) -> OptimizerLRSchedulerConfig:
         # A bare function leaves nothing of itself in the checkpoint, so a new max_steps takes effect.
         scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: factor(step))
-        return {
-            "optimizer": optimizer,
-            "lr_scheduler": {"scheduler": scheduler, "interval": "step"},
-        }
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
 
 
 def _trapezoid(total: float, step: int) -> float:

@@ -20,11 +20,7 @@ class CompactPriorModule(Experiment):
     network: CompactDepth
 
     def __init__(
-        self,
-        network: CompactDepth,
-        weights: str | None = None,
-        lr: float = 1.2e-3,
-        cache_tokens: bool = False,
+        self, network: CompactDepth, weights: str | None = None, lr: float = 1.2e-3, cache_tokens: bool = False
     ) -> None:
         super().__init__(network, weights, lr)
         self.cache_tokens = cache_tokens
@@ -32,7 +28,5 @@ class CompactPriorModule(Experiment):
     def loss(self, batch: Batch) -> Tensor:
         image, tokens = batch["image"], None
         if self.cache_tokens:
-            tokens = cached_tokens(
-                self.network.encode, self.network.settings["encoder_weights"], image
-            )
+            tokens = cached_tokens(self.network.encode, self.network.settings["encoder_weights"], image)
         return monocular_loss(self.network(image, tokens), batch["depth"], batch["sky"])

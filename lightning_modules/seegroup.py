@@ -51,19 +51,11 @@ class SeeGroup(Experiment):
     ) -> None:
         super().__init__(network, weights, lr)
         self.pretrained = None if weights else pretrained
-        self.criterion, self.optimizer_name, self.encoder_lr = (
-            criterion or LayeredLoss(),
-            optimizer,
-            encoder_lr,
-        )
+        self.criterion, self.optimizer_name, self.encoder_lr = (criterion or LayeredLoss(), optimizer, encoder_lr)
         self.cache_tokens, self.inference_precision = cache_tokens, inference_precision
         if cache_tokens and not network.settings.get("frozen_encoder"):
-            raise InputError(
-                "cache_tokens needs a frozen backbone. Set --model.network.frozen_encoder."
-            )
-        self.accuracy: Any = nn.ModuleDict(
-            {"layer_all": TupleAccuracy(), "layer_first": TupleAccuracy()}
-        )
+            raise InputError("cache_tokens needs a frozen backbone. Set --model.network.frozen_encoder.")
+        self.accuracy: Any = nn.ModuleDict({"layer_all": TupleAccuracy(), "layer_first": TupleAccuracy()})
         self.errors, self.frames = LayerErrors(), FrameMean()
 
     def setup(self, stage: str) -> None:
@@ -76,20 +68,14 @@ class SeeGroup(Experiment):
 
     def loss(self, batch: Batch) -> Tensor:
         if "layers" not in batch:
-            raise InputError(
-                "Training needs dense layers, which this data lacks. Use LayeredDepthSyn."
-            )
+            raise InputError("Training needs dense layers, which this data lacks. Use LayeredDepthSyn.")
         assert isinstance(self.network, SeeGroupNetwork)
         image, tokens = batch["image"], None
         size = network_size(size_of(image), min(size_of(image)))
         if size != size_of(image):
-            raise InputError(
-                f"Training images must be multiples of 14 a side, such as {size}; got {size_of(image)}."
-            )
+            raise InputError(f"Training images must be multiples of 14 a side, such as {size}; got {size_of(image)}.")
         if self.cache_tokens:
-            tokens = cached_tokens(
-                self.network.encode, self.network.settings["frozen_encoder"], image
-            )
+            tokens = cached_tokens(self.network.encode, self.network.settings["frozen_encoder"], image)
         components = self.network(image, tokens)
         with full_precision(image):
             layers = F.interpolate(batch["layers"], size_of(components.depth), mode="nearest-exact")
@@ -133,16 +119,10 @@ class SeeGroup(Experiment):
 
     def _score(self, batch: Batch) -> Layers:
         layers, keep = self(batch), originals(batch)
-        depth, tuples, first = (
-            layers.depth[keep],
-            batch["tuples"][keep],
-            batch["tuples_first"][keep],
-        )
+        depth, tuples, first = (layers.depth[keep], batch["tuples"][keep], batch["tuples_first"][keep])
         for subset, member in (("layer_all", ~first), ("layer_first", first)):
             self.accuracy[subset].update(
-                depth,
-                tuples.masked_fill(~member[..., None, None], PADDING),
-                batch["tuples_real"][keep],
+                depth, tuples.masked_fill(~member[..., None, None], PADDING), batch["tuples_real"][keep]
             )
         scorable = (tuples != PADDING).flatten(1).any(1)
         if "layers" in batch:

@@ -51,9 +51,7 @@ class StarryGazer(Experiment):
         super().__init__(network, weights, lr)
         self.targets, self.pattern = targets, Pattern(points)
         self.pairs, self.flaws = pairs or PairSynthesizer(), flaws or Flaws()
-        self.train_forward = (
-            torch.compile(network.forward, dynamic=False) if compile else network.forward
-        )
+        self.train_forward = torch.compile(network.forward, dynamic=False) if compile else network.forward
         self.metrics, self.segment_silog = completion_metrics(), SegmentSILog()
 
     def forward(self, batch: Batch) -> Completion:
@@ -77,14 +75,10 @@ class StarryGazer(Experiment):
         """The prior, the points and the target."""
         if kind == "held_out":
             if "measured" not in batch:
-                raise InputError(
-                    "The target 'held_out' needs real sparse depth, which this data lacks. Use 'pairs'."
-                )
+                raise InputError("The target 'held_out' needs real sparse depth, which this data lacks. Use 'pairs'.")
             return batch["prior"], *hold_out_points(batch["measured"])
         if kind == "truth" and "depth" not in batch:
-            raise InputError(
-                "The target 'truth' needs ground truth. Set --data.train_on_truth true."
-            )
+            raise InputError("The target 'truth' needs ground truth. Set --data.train_on_truth true.")
         prior, target = self.flaws(batch, batch["depth"] if kind == "truth" else self.pairs(batch))
         if "region" in batch:
             target = target * batch["region"]

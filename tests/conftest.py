@@ -66,19 +66,11 @@ def recipes(tmp_path_factory, tiny_prior):
         "starrygazer": {
             "extends": "starrygazer/rendered",
             "model": {"init_args": {"network": {"init_args": {"passes": [[8, 16]]}}}},
-            "data": {
-                "init_args": data | {"prior": tiny_prior, "crop": [32, 40], "points": "uniform:60"}
-            },
+            "data": {"init_args": data | {"prior": tiny_prior, "crop": [32, 40], "points": "uniform:60"}},
         },
         "seegroup": {
             "extends": "seegroup/rendered",
-            "model": {
-                "init_args": {
-                    "network": {"init_args": tiny},
-                    "cache_tokens": False,
-                    "optimizer": "adamw",
-                }
-            },
+            "model": {"init_args": {"network": {"init_args": tiny}, "cache_tokens": False, "optimizer": "adamw"}},
             "data": {"init_args": data | {"augment": True}},
         },
     }

@@ -35,9 +35,7 @@ def test_one_sample_gives_one_output_everywhere(cli, complete, tiny_prior):
         f"--data.prior={tiny_prior}",
         "--run_dir=out",
     )
-    depth = Completer(tiny_prior)(
-        read_photo(Path("rgb/1.png")), read_depth(Path("sparse/1.png"), 1000)
-    ).depth
+    depth = Completer(tiny_prior)(read_photo(Path("rgb/1.png")), read_depth(Path("sparse/1.png"), 1000)).depth
     assert np.array_equal(np.load("one.npy"), depth)
     assert np.load("out/predictions/1.npy") == pytest.approx(depth, rel=1e-5)
 
@@ -54,9 +52,7 @@ def test_the_output_keeps_the_unit_and_has_extras(complete):
         "--uncertainty",
         "--keep_measured",
     )
-    depth, sparse, truth = (
-        read_depth(Path(name)) for name in ("a.png", "sparse/0.png", "truth/0.png")
-    )
+    depth, sparse, truth = (read_depth(Path(name)) for name in ("a.png", "sparse/0.png", "truth/0.png"))
     assert np.array_equal(depth[sparse > 0], sparse[sparse > 0])
     assert np.median(depth / truth) == pytest.approx(1, abs=0.02)
     assert np.load("a_uncertainty.npy").min() > 0
@@ -80,9 +76,7 @@ def test_a_folder_finishes_around_its_bad_files_and_skips_on_rerun(complete):
     Path("out/0.png").unlink()
     assert "4 already done" in complete("rgb", "sparse", "--out=out", error="lonely")
     Path("rgb/deep/wide.jpg").unlink()
-    assert "already done" not in complete(
-        "rgb", "sparse", "--out=out", "--keep_measured", error="lonely"
-    )
+    assert "already done" not in complete("rgb", "sparse", "--out=out", "--keep_measured", error="lonely")
 
 
 @pytest.mark.parametrize(
@@ -104,11 +98,7 @@ def test_a_folder_finishes_around_its_bad_files_and_skips_on_rerun(complete):
     ],
 )
 def test_bad_input_is_explained_and_nothing_is_written(complete, tmp_path, args, message):
-    for name, values in {
-        "empty": np.zeros((48, 64)),
-        "square": np.ones((48, 48)),
-        "metres": np.ones((48, 64)),
-    }.items():
+    for name, values in {"empty": np.zeros((48, 64)), "square": np.ones((48, 48)), "metres": np.ones((48, 64))}.items():
         np.save(name, values)
     before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
     complete(*args.split(), error=message)
@@ -128,14 +118,7 @@ def test_layers_of_a_folder(cli, tmp_path):
 @pytest.mark.parametrize("parts", [["rgb"], ["rgb", "sparse"]])
 def test_adapt_needs_no_truth(cli, tmp_path, tiny_prior, parts):
     trees.folder(tmp_path / "mine", parts)
-    cli(
-        "adapt",
-        "mine",
-        "--out=mine.safetensors",
-        f"--prior={tiny_prior}",
-        "--steps=2",
-        "--data.crop=[32,48]",
-    )
+    cli("adapt", "mine", "--out=mine.safetensors", f"--prior={tiny_prior}", "--steps=2", "--data.crop=[32,48]")
     assert Completer(ckpt_path="mine.safetensors").prior.source in tiny_prior
 
 
@@ -169,9 +152,7 @@ def test_onnx_completion_equals_pytorch(cli, complete, tiny_prior):
     photo, sparse = read_photo(Path("rgb/0.png")), read_depth(Path("sparse/0.png"))
     inputs = {"image": np.float32(photo.transpose(2, 0, 1)[None]), "sparse": sparse[None, None]}
     depth = onnxruntime.InferenceSession("a.onnx").run(["depth"], inputs)[0][0, 0]
-    assert depth == pytest.approx(
-        Completer(tiny_prior, precision="float32")(photo, sparse).depth, rel=5e-3
-    )
+    assert depth == pytest.approx(Completer(tiny_prior, precision="float32")(photo, sparse).depth, rel=5e-3)
 
 
 def test_onnx_layers_equal_pytorch(cli):
@@ -180,12 +161,7 @@ def test_onnx_layers_equal_pytorch(cli):
     depth = onnxruntime.InferenceSession("a.onnx").run(
         ["depth"], {"image": np.float32(photo.transpose(2, 0, 1)[None])}
     )[0][0]
-    assert (
-        np.isclose(
-            depth, LayerEstimator(TINY_LAYERS, precision="float32")(photo).depth, rtol=1e-3
-        ).mean()
-        > 0.999
-    )
+    assert np.isclose(depth, LayerEstimator(TINY_LAYERS, precision="float32")(photo).depth, rtol=1e-3).mean() > 0.999
 
 
 @pytest.mark.parametrize(
@@ -199,7 +175,4 @@ def test_onnx_layers_equal_pytorch(cli):
     ],
 )
 def test_light_paths_stay_light(code, absent):
-    subprocess.run(
-        [sys.executable, "-c", f"{code}; import sys; assert '{absent}' not in sys.modules"],
-        check=True,
-    )
+    subprocess.run([sys.executable, "-c", f"{code}; import sys; assert '{absent}' not in sys.modules"], check=True)

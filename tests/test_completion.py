@@ -82,9 +82,7 @@ def test_neighbours_are_real_distinct_and_near(seed, count):
     valid = points(SLOPE[:48, :68], count, seed=seed) > 0
     near = find_neighbours(tensor(valid) > 0)
     assert valid[near.rows.numpy(), near.columns.numpy()].all()
-    for pixels, found in zip(
-        (near.rows * 68 + near.columns).view(-1, 16), near.found.view(-1, 16), strict=True
-    ):
+    for pixels, found in zip((near.rows * 68 + near.columns).view(-1, 16), near.found.view(-1, 16), strict=True):
         assert len(set(pixels[found].tolist())) == found.sum() > 0
     centres = np.stack(np.mgrid[:12, :17], -1) * 4 + 1.5
     closest = np.linalg.norm(centres[:, :, None] - np.argwhere(valid), axis=-1).min(-1)
@@ -93,9 +91,7 @@ def test_neighbours_are_real_distinct_and_near(seed, count):
 
 def test_the_local_fit_is_weighted_ridge_regression(room):
     image, truth, prior = room
-    problem = LocalProblem(
-        torch.from_numpy(image).permute(2, 0, 1)[None], tensor(prior), tensor(points(truth, 200))
-    )
+    problem = LocalProblem(torch.from_numpy(image).permute(2, 0, 1)[None], tensor(prior), tensor(points(truth, 200)))
     logits = torch.randn(1, 30, 40, 4, 16)
     ridges = torch.tensor([-2.0, -4.0, 0.6]).view(1, 3, 1, 1).expand(1, 3, 60, 80)
     fitted = problem.fit(logits, ridges, in_disparity=False)[0]
@@ -118,9 +114,7 @@ def test_the_local_fit_is_weighted_ridge_regression(room):
 @pytest.mark.parametrize("where", [True, ROWS == 50])
 def test_baselines_are_finite_and_near(name, where):
     image = torch.from_numpy(GREY).permute(2, 0, 1)[None]
-    depth = BASELINES[name]()(
-        image, tensor(1 / SLOPE), tensor(points(SLOPE, 150, where)), tensor(ROWS // 60 + 1)
-    ).depth
+    depth = BASELINES[name]()(image, tensor(1 / SLOPE), tensor(points(SLOPE, 150, where)), tensor(ROWS // 60 + 1)).depth
     assert rel(depth[0, 0].numpy(), SLOPE) < (0.03 if where is True else 0.3)
 
 
@@ -128,17 +122,13 @@ def test_baselines_are_finite_and_near(name, where):
 def test_the_output_follows_the_unit(room, factor):
     image, truth, prior = room
     sparse = points(truth, 150)
-    assert complete(sparse * factor, prior, image) == pytest.approx(
-        factor * complete(sparse, prior, image), rel=2e-4
-    )
+    assert complete(sparse * factor, prior, image) == pytest.approx(factor * complete(sparse, prior, image), rel=2e-4)
 
 
 @pytest.mark.parametrize("missing", [np.nan, np.inf, -1])
 def test_missing_points_may_be_spelled_any_way(missing):
     sparse = points(SLOPE, 50)
-    assert np.array_equal(
-        complete(np.where(sparse > 0, sparse, missing), 1 / SLOPE), complete(sparse, 1 / SLOPE)
-    )
+    assert np.array_equal(complete(np.where(sparse > 0, sparse, missing), 1 / SLOPE), complete(sparse, 1 / SLOPE))
 
 
 def test_depth_goes_past_the_farthest_point_in_order():
@@ -156,20 +146,13 @@ def test_sky_is_far_and_finite():
 def test_a_pole_without_a_point_survives():
     pole = abs(COLUMNS - 80) <= 1
     truth = np.where(pole, SLOPE / 2, SLOPE)
-    depth = complete(
-        points(truth, 150, ~pole), 1 / truth, GREY - 90 * pole[..., None].astype(np.uint8)
-    )
+    depth = complete(points(truth, 150, ~pole), 1 / truth, GREY - 90 * pole[..., None].astype(np.uint8))
     assert np.median(depth[:, 80] / SLOPE[:, 80]) < 0.75
 
 
 @pytest.mark.parametrize(
     ("where", "count"),
-    [
-        (ROWS > 90, 150),
-        (COLUMNS < 80, 150),
-        (ROWS == 70, 150),
-        (np.hypot(ROWS - 60, COLUMNS % 80 - 40) > 17, 17000),
-    ],
+    [(ROWS > 90, 150), (COLUMNS < 80, 150), (ROWS == 70, 150), (np.hypot(ROWS - 60, COLUMNS % 80 - 40) > 17, 17000)],
     ids=["bottom", "half", "line", "holes"],
 )
 def test_uneven_points_do_no_worse_than_global_alignment(room, where, count):
@@ -208,18 +191,13 @@ def test_a_large_hole_in_a_plane_is_filled_flat():
 
 def test_a_better_prior_gives_a_better_result(room):
     image, truth, _ = room
-    errors = [
-        rel(complete(points(truth, 100), gaussian_filter(1 / truth, blur), image), truth)
-        for blur in (0, 2, 8)
-    ]
+    errors = [rel(complete(points(truth, 100), gaussian_filter(1 / truth, blur), image), truth) for blur in (0, 2, 8)]
     assert errors == sorted(errors)
 
 
 def test_other_resolutions_and_measured_pixels():
     sparse = points(SLOPE, 100)
-    assert np.array_equal(
-        complete(sparse, 1 / SLOPE, keep_measured=True)[sparse > 0], sparse[sparse > 0]
-    )
+    assert np.array_equal(complete(sparse, 1 / SLOPE, keep_measured=True)[sparse > 0], sparse[sparse > 0])
     assert rel(complete(SLOPE[2::4, 2::4], 1 / SLOPE), SLOPE) < 0.01
     with pytest.raises(InputError, match=r"100x120.*160x120"):
         complete(SLOPE[:, :100], 1 / SLOPE)
@@ -230,15 +208,8 @@ def test_other_resolutions_and_measured_pixels():
 def test_degenerate_batches_give_finite_gradients(network, target):
     depth = torch.rand(4, 1, 37, 53) + 1
     depth[0], depth[1] = 0, 300
-    batch = {
-        "image": torch.zeros(4, 3, 37, 53, dtype=torch.uint8),
-        "prior": torch.rand_like(depth),
-        "depth": depth,
-    }
-    batch |= {
-        "measured": depth * (torch.rand_like(depth) < 0.1),
-        "segments": torch.ones_like(depth).short(),
-    }
+    batch = {"image": torch.zeros(4, 3, 37, 53, dtype=torch.uint8), "prior": torch.rand_like(depth), "depth": depth}
+    batch |= {"measured": depth * (torch.rand_like(depth) < 0.1), "segments": torch.ones_like(depth).short()}
     batch["prior"][2], batch["segments"][3] = 0.5, 0
     module = StarryGazer(network(), targets=(target,), points="uniform:50")
     with torch.autocast("cpu", torch.bfloat16):

@@ -24,27 +24,17 @@ QUICK = "--trainer.max_steps=1", "--trainer.precision=32", "--data.batch_size=1"
 
 @pytest.mark.parametrize("layout", ["h5", "densedepth", "bts", "mat"])
 def test_nyu_layouts_give_the_standard_frame_and_points(tmp_path, layout):
-    data = NYU(
-        root=str(trees.nyu(tmp_path / "a", layout)), prior=None, train_on_truth=True, crop=None
-    )
+    data = NYU(root=str(trees.nyu(tmp_path / "a", layout)), prior=None, train_on_truth=True, crop=None)
     sample = data.samples("test")[1]
-    expected = np.array(
-        Image.fromarray(trees.frame(1, (480, 640))[1]).resize((320, 240), Image.BILINEAR)
-    )[6:234, 8:312]
+    expected = np.array(Image.fromarray(trees.frame(1, (480, 640))[1]).resize((320, 240), Image.BILINEAR))[6:234, 8:312]
     assert sample["depth"][0] == pytest.approx(expected, abs=1e-4)
-    assert (sample["name"], sample["image"].shape, int((sample["sparse"] > 0).sum())) == (
-        "00001",
-        (3, 228, 304),
-        500,
-    )
+    assert (sample["name"], sample["image"].shape, int((sample["sparse"] > 0).sum())) == ("00001", (3, 228, 304), 500)
     assert data.describe("test")["truth"] == ("raw" if layout == "bts" else "filled")
     other = NYU(root=str(trees.nyu(tmp_path / "b", "h5")), prior=None).samples("test")
     assert torch.equal(sample["sparse"] > 0, other[1]["sparse"] > 0)
     assert not torch.equal(sample["sparse"] > 0, other[0]["sparse"] > 0)
     medians = sorted(np.median(data.samples(split)[0]["depth"]) for split in ("train", "val"))
-    assert medians == pytest.approx(
-        sorted(np.median(trees.frame(i, (480, 640))[1]) for i in (2, 3)), rel=0.06
-    )
+    assert medians == pytest.approx(sorted(np.median(trees.frame(i, (480, 640))[1]) for i in (2, 3)), rel=0.06)
 
 
 def test_points_depend_on_the_seed_and_the_frame_alone(tmp_path):
@@ -52,9 +42,7 @@ def test_points_depend_on_the_seed_and_the_frame_alone(tmp_path):
     before = NYU(root=str(root), prior=None).samples("test")[1]["sparse"]
     (root / "data/nyu2_test/00000_colors.png").unlink()
     assert torch.equal(NYU(root=str(root), prior=None).samples("test")[0]["sparse"], before)
-    assert not torch.equal(
-        NYU(root=str(root), prior=None, seed=1).samples("test")[0]["sparse"], before
-    )
+    assert not torch.equal(NYU(root=str(root), prior=None, seed=1).samples("test")[0]["sparse"], before)
 
 
 @pytest.mark.parametrize("data", [NYU, KittiDC, RenderedHandpose, LayeredDepth, LayeredDepthSyn])
@@ -66,15 +54,9 @@ def test_a_wrong_root_says_what_was_sought_and_found(tmp_path, data):
 
 @pytest.mark.parametrize("workers", [0, 1])
 def test_a_corrupt_frame_is_named(cli, tmp_path, workers):
-    (trees.nyu(tmp_path / "nyu", "densedepth") / "data/nyu2_test/00001_depth.png").write_bytes(
-        b"\x89PNG"
-    )
+    (trees.nyu(tmp_path / "nyu", "densedepth") / "data/nyu2_test/00001_depth.png").write_bytes(b"\x89PNG")
     cli(
-        "test",
-        "--config=baselines/nyu_linear",
-        "--data.root=nyu",
-        f"--data.workers={workers}",
-        error="00001_depth.png",
+        "test", "--config=baselines/nyu_linear", "--data.root=nyu", f"--data.workers={workers}", error="00001_depth.png"
     )
 
 
@@ -84,13 +66,7 @@ def test_augmentation_keeps_every_field_on_the_same_surface(seed):
     camera = np.float32([[70, 0, 41], [0, 75, 28], [0, 0, 1]])
     depth = (1 / (0.3 + 0.2 * (columns - 41) / 70 + 0.25 * (rows - 28) / 75)).astype(np.float32)
     image = np.dstack([columns * 3, rows * 3, rows * 0]).astype(np.uint8)
-    frame = {
-        "image": image,
-        "depth": depth,
-        "prior": 1 / depth,
-        "measured": trees.thinned(depth),
-        "intrinsics": camera,
-    }
+    frame = {"image": image, "depth": depth, "prior": 1 / depth, "measured": trees.thinned(depth), "intrinsics": camera}
     moved = Augment((40, 48), (1.1, 1.5), 5, 0)(frame, seed)
     known, measured = moved["depth"] > 0, moved["measured"] > 0
     source = moved["image"][known] / 3
@@ -98,15 +74,11 @@ def test_augmentation_keeps_every_field_on_the_same_surface(seed):
         0.3 + 0.2 * (source[:, 0] - 41) / 70 + 0.25 * (source[:, 1] - 28) / 75, abs=0.004
     )
     assert moved["prior"][known] == pytest.approx(1 / moved["depth"][known], rel=0.03)
-    assert moved["measured"][measured & known] == pytest.approx(
-        moved["depth"][measured & known], rel=0.04
-    )
+    assert moved["measured"][measured & known] == pytest.approx(moved["depth"][measured & known], rel=0.04)
     assert measured.sum() <= np.count_nonzero(frame["measured"])
     y, x = np.nonzero(known)
     cloud = np.linalg.inv(moved["intrinsics"]) @ [x, y, np.ones_like(x)] * moved["depth"][known]
-    assert abs(np.linalg.lstsq(cloud.T, np.ones(len(x)))[0]) == pytest.approx(
-        [0.2, 0.25, 0.3], abs=0.005
-    )
+    assert abs(np.linalg.lstsq(cloud.T, np.ones(len(x)))[0]) == pytest.approx([0.2, 0.25, 0.3], abs=0.005)
 
 
 @pytest.mark.parametrize("arrangement", ["nlspn", "completionformer", "bpnet"])
@@ -120,11 +92,7 @@ def test_kitti_arrangements(tmp_path, arrangement):
         KittiDC(root=root, prior=None, points=p, test_top_crop=96).samples("test")[0]
         for p in ("sensor", "sensor+beams:16")
     )
-    assert np.array_equal(full["sparse"], full["measured"]) and full["depth"].shape == (
-        1,
-        256,
-        1216,
-    )
+    assert np.array_equal(full["sparse"], full["measured"]) and full["depth"].shape == (1, 256, 1216)
     assert (thin["sparse"] > 0).sum() / (full["sparse"] > 0).sum() == pytest.approx(0.25, abs=0.04)
 
 
@@ -132,12 +100,7 @@ def test_kitti_from_training_to_submission(cli, tmp_path, tiny_prior):
     trees.kitti(tmp_path / "kitti", "bpnet")
     small = "--model.network.passes=[[8,8]]", "--data.crop=[64,64]", "--data.train_top_crop=190"
     printed = cli(
-        "run",
-        "--config=starrygazer/kitti",
-        "--data.root=kitti",
-        f"--data.prior={tiny_prior}",
-        *small,
-        *QUICK,
+        "run", "--config=starrygazer/kitti", "--data.root=kitti", f"--data.prior={tiny_prior}", *small, *QUICK
     )
     assert "rmse (mm)" in printed and "irmse (1/km)" in printed
     cli("predict", "--ckpt_path=out/checkpoints/best.ckpt", "--run_dir=submit")
@@ -150,21 +113,13 @@ def test_kitti_from_training_to_submission(cli, tmp_path, tiny_prior):
 
 
 def test_handpose_uses_the_person_only(cli, tmp_path, tiny_prior):
-    sample = RenderedHandpose(root=str(trees.handpose(tmp_path / "rhd")), prior=None).samples(
-        "test"
-    )[1]
+    sample = RenderedHandpose(root=str(trees.handpose(tmp_path / "rhd")), prior=None).samples("test")[1]
     person = sample["region"][0]
     assert sample["depth"][0][person] == pytest.approx(
         trees.frame(1, (320, 320), "tabletop")[1][person].clip(0, 4.9), abs=1e-4
     )
     assert not sample["depth"][0][~person].any() and not sample["sparse"][0][~person].any()
-    cli(
-        "run",
-        "--config=starrygazer/handpose",
-        "--data.root=rhd",
-        f"--data.prior={tiny_prior}",
-        *QUICK,
-    )
+    cli("run", "--config=starrygazer/handpose", "--data.root=rhd", f"--data.prior={tiny_prior}", *QUICK)
     assert read_results(tmp_path / "out")["test/frames"] == 2
 
 
@@ -196,14 +151,7 @@ def test_layereddepth_from_training_to_submission(cli, tmp_path, as_text):
         "--model.pretrained=null",
         "--data.crop=42",
     )
-    cli(
-        "run",
-        "--config=seegroup/benchmark",
-        "--data.root=syn",
-        "--data.real_root=real",
-        *tiny,
-        *QUICK,
-    )
+    cli("run", "--config=seegroup/benchmark", "--data.root=syn", "--data.real_root=real", *tiny, *QUICK)
     results = read_results(tmp_path / "out")
     assert (results["test/frames"], results["test/skipped"]) == (2, 1)
     assert {"test/layer_all/quads/all", "test/layer_first/pairs/all"} <= results.keys()
@@ -220,10 +168,5 @@ def test_layereddepth_from_training_to_submission(cli, tmp_path, as_text):
 
 
 def test_importing_the_data_modules_stays_offline():
-    code = "import socket; socket.socket.connect = socket.getaddrinfo = lambda *_: print('online'); import datamodules.nyu"
-    assert (
-        subprocess.run(
-            [sys.executable, "-c", code], capture_output=True, text=True, check=True
-        ).stdout
-        == ""
-    )
+    code = "import socket as s; s.socket.connect = s.getaddrinfo = lambda *_: print(1); import datamodules.nyu"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == ""

@@ -16,12 +16,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def commands(page):
-    return [
-        shlex.split(line, comments=True)
-        for line in re.findall(
-            r"(?m)^depthsuite (.*)", page.read_text().replace("depthsuite is", "")
-        )
-    ]
+    return [shlex.split(line, comments=True) for line in re.findall(r"(?m)^depthsuite (.*)", page.read_text())]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -24,13 +24,7 @@ PHOTO = np.random.default_rng(0).integers(0, 256, (12, 20, 3), np.uint8)
 
 def resavings(text):
     """The same text as Windows, spreadsheets and people save it."""
-    return [
-        text,
-        text.replace("\n", "\r\n"),
-        "\ufeff" + text,
-        "\n" + text.replace("\n", "\n\n"),
-        text.rstrip(),
-    ]
+    return [text, text.replace("\n", "\r\n"), "\ufeff" + text, "\n" + text.replace("\n", "\n\n"), text.rstrip()]
 
 
 @pytest.mark.parametrize("suffix", sorted(DEPTH_SUFFIXES))
@@ -82,9 +76,7 @@ def test_pickles_are_never_loaded(tmp_path):
 @pytest.mark.parametrize("side", [9000, 50000])
 def test_a_huge_image_is_refused_from_its_header(tmp_path, side):
     def chunk(content):
-        return (
-            struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
-        )
+        return struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
 
     header = chunk(b"IHDR" + struct.pack(">IIBBBBB", side, side, 16, 0, 0, 0, 0))
     (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT"))
@@ -103,9 +95,7 @@ def test_photos_of_every_kind(tmp_path):
     Image.fromarray(grey).save(tmp_path / "grey.png")
     Image.fromarray(grey.astype(np.uint16) * 257).save(tmp_path / "grey16.png")
     for path in tmp_path.iterdir():
-        assert np.array_equal(
-            read_photo(path), np.dstack([grey] * 3) if "grey" in path.name else PHOTO
-        ), path
+        assert np.array_equal(read_photo(path), np.dstack([grey] * 3) if "grey" in path.name else PHOTO), path
 
 
 @pytest.mark.parametrize(
@@ -179,9 +169,7 @@ def test_a_plane_projects_back_to_its_pixels(tmp_path):
 
 
 def test_points_behind_outside_and_colliding():
-    sparse = project(
-        np.array([[0, 0, -2.0], [9, 0, 1], [0, 0, 5], [0, 0, 3], [np.nan, 0, 1]]), K, (12, 20)
-    )
+    sparse = project(np.array([[0, 0, -2.0], [9, 0, 1], [0, 0, 5], [0, 0, 3], [np.nan, 0, 1]]), K, (12, 20))
     assert sparse[sparse > 0].tolist() == [3]
 
 
@@ -191,9 +179,7 @@ def test_a_lidar_scan_needs_its_transform(tmp_path):
     (tmp_path / "velo.txt").write_text("R: 0 -1 0 0 0 -1 1 0 0\nT: 0.1 0 0\n")
     with pytest.raises(InputError, match="--extrinsics"):
         read_sparse(tmp_path / "a.bin", (12, 20), read_calibration(tmp_path / "k.txt"))
-    sparse = read_sparse(
-        tmp_path / "a.bin", (12, 20), read_calibration(tmp_path / "k.txt", tmp_path / "velo.txt")
-    )
+    sparse = read_sparse(tmp_path / "a.bin", (12, 20), read_calibration(tmp_path / "k.txt", tmp_path / "velo.txt"))
     assert (np.argwhere(sparse).tolist(), sparse.max()) == ([[10, 10]], 10)
 
 
@@ -201,9 +187,7 @@ def test_a_lidar_scan_needs_its_transform(tmp_path):
 def test_resized_points_are_never_blended_or_duplicated(seed, height, width):
     torch.manual_seed(seed)
     sparse = (torch.randperm(600) + 1.0).view(20, 30) * (torch.rand(20, 30) < 0.1)
-    before, after = (
-        values[values > 0].tolist() for values in (sparse, resize_sparse(sparse, (height, width)))
-    )
+    before, after = (values[values > 0].tolist() for values in (sparse, resize_sparse(sparse, (height, width))))
     assert len(set(after)) == len(after)
     assert set(after) == set(before) if height >= 20 and width >= 30 else set(after) <= set(before)
 

@@ -26,9 +26,7 @@ def reference(pred, truth):
 def maps(seed, count=5):
     rng = np.random.default_rng(seed)
     truth = rng.uniform(0.5, 80, (count, 1, 9, 11)).astype(np.float32)
-    return truth * rng.lognormal(0, 0.4, truth.shape).astype(np.float32), truth * (
-        rng.random(truth.shape) < 0.7
-    )
+    return truth * rng.lognormal(0, 0.4, truth.shape).astype(np.float32), truth * (rng.random(truth.shape) < 0.7)
 
 
 def flat(*values):
@@ -40,10 +38,7 @@ def test_equal_to_numpy_at_any_batch_size(seed, batch):
     preds, truth = maps(seed)
     metrics = completion_metrics()
     for first in range(0, 5, batch):
-        metrics.update(
-            torch.from_numpy(preds[first : first + batch]),
-            torch.from_numpy(truth[first : first + batch]),
-        )
+        metrics.update(torch.from_numpy(preds[first : first + batch]), torch.from_numpy(truth[first : first + batch]))
     expected = [reference(*pair) for pair in zip(preds, truth, strict=True)]
     assert metrics.compute().keys() == expected[0].keys()
     for name, value in metrics.compute().items():
@@ -96,9 +91,7 @@ def test_segment_silog(seed):
         np.mean([reference(p, t * (s == k))["silog"] for k in (1, 2, 3)])
         for p, t, s in zip(preds, truth, labels, strict=True)
     ]
-    assert float(SegmentSILog()(*map(torch.from_numpy, (preds, truth, labels)))) == pytest.approx(
-        np.mean(expected)
-    )
+    assert float(SegmentSILog()(*map(torch.from_numpy, (preds, truth, labels)))) == pytest.approx(np.mean(expected))
 
 
 def test_layer_errors_ignore_scale_and_shift_and_count_layers():

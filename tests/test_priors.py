@@ -20,12 +20,7 @@ from depthsuite.layers.released import start_from
 from depthsuite.resizing import imagenet_normalise
 
 PHOTO = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
-STAGES = {
-    "num_hidden_layers": 4,
-    "num_attention_heads": 2,
-    "out_indices": [1, 2, 3, 4],
-    "reshape_hidden_states": False,
-}
+STAGES = {"num_hidden_layers": 4, "num_attention_heads": 2, "out_indices": [1, 2, 3, 4], "reshape_hidden_states": False}
 
 
 def depth_anything(folder, kind="relative"):
@@ -49,13 +44,9 @@ def depth_anything(folder, kind="relative"):
 def test_depth_anything_gives_disparity(tmp_path, kind):
     model, image = depth_anything(tmp_path, kind), torch.rand(1, 3, 518, 518) * 255
     with torch.no_grad():
-        expected = model(imagenet_normalise(image)).predicted_depth ** (
-            -1 if kind == "metric" else 1
-        )
+        expected = model(imagenet_normalise(image)).predicted_depth ** (-1 if kind == "metric" else 1)
     assert torch.allclose(
-        make_prior(str(tmp_path), precision="float32")(image)[0],
-        expected / expected.max(),
-        atol=1e-4,
+        make_prior(str(tmp_path), precision="float32")(image)[0], expected / expected.max(), atol=1e-4
     )
 
 
@@ -63,17 +54,13 @@ def test_depth_anything_gives_disparity(tmp_path, kind):
 def test_depth_anything_sees_a_short_side_of_518(tmp_path, size, seen):
     depth_anything(tmp_path)
     prior, shapes = make_prior(str(tmp_path)), []
-    prior.model.backbone.register_forward_pre_hook(
-        lambda _, inputs: shapes.append(inputs[0].shape[-2:])
-    )
+    prior.model.backbone.register_forward_pre_hook(lambda _, inputs: shapes.append(inputs[0].shape[-2:]))
     assert prior(torch.rand(1, 3, *size)).shape[-2:] == size
     assert shapes == [seen]
 
 
 def test_zoedepth_is_unpadded_and_inverted(tmp_path):
-    backbone = transformers.BeitConfig(
-        hidden_size=16, intermediate_size=16, image_size=384, **STAGES
-    )
+    backbone = transformers.BeitConfig(hidden_size=16, intermediate_size=16, image_size=384, **STAGES)
     config = transformers.ZoeDepthConfig(
         backbone_config=backbone,
         neck_hidden_sizes=[8] * 4,
@@ -81,32 +68,22 @@ def test_zoedepth_is_unpadded_and_inverted(tmp_path):
         bottleneck_features=16,
         bin_embedding_dim=16,
     )
-    model, processor = (
-        transformers.ZoeDepthForDepthEstimation(config).eval(),
-        transformers.ZoeDepthImageProcessor(),
-    )
+    model, processor = (transformers.ZoeDepthForDepthEstimation(config).eval(), transformers.ZoeDepthImageProcessor())
     model.save_pretrained(tmp_path)
     processor.save_pretrained(tmp_path)
     with torch.no_grad():
         outputs = model(**processor(images=PHOTO, return_tensors="pt"))
-    depth = processor.post_process_depth_estimation(outputs, source_sizes=[(48, 64)])[0][
-        "predicted_depth"
-    ]
-    assert make_prior(str(tmp_path)).of_photo(PHOTO) == pytest.approx(
-        (depth.min() / depth).numpy(), abs=1e-5
-    )
+    depth = processor.post_process_depth_estimation(outputs, source_sizes=[(48, 64)])[0]["predicted_depth"]
+    assert make_prior(str(tmp_path)).of_photo(PHOTO) == pytest.approx((depth.min() / depth).numpy(), abs=1e-5)
 
 
 def test_metric3d_pads_to_its_canvas_and_crops_back(tmp_path):
     graph = "(float[1,3,616,1064] image) => (float[1,1,616,1064] depth) {depth = ReduceMean<axes=[1]>(image)}"
     onnx.save(
-        onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 11]> brightness {graph}'),
-        tmp_path / "m.onnx",
+        onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 11]> brightness {graph}'), tmp_path / "m.onnx"
     )
     ramp = np.linspace(100, 200, 64).astype(np.uint8)[None, :, None] + np.zeros_like(PHOTO)
-    assert make_prior(f"metric3d:{tmp_path / 'm.onnx'}").of_photo(ramp) == pytest.approx(
-        100 / ramp[..., 0], rel=0.01
-    )
+    assert make_prior(f"metric3d:{tmp_path / 'm.onnx'}").of_photo(ramp) == pytest.approx(100 / ramp[..., 0], rel=0.01)
 
 
 def test_unidepth_gets_0_to_255_and_is_inverted(tmp_path, monkeypatch):
@@ -118,13 +95,9 @@ def test_unidepth_gets_0_to_255_and_is_inverted(tmp_path, monkeypatch):
     model = torch.nn.Module()
     model.infer = lambda rgb: {"depth": rgb[:, :1] + 1}
     monkeypatch.setitem(
-        sys.modules,
-        "unidepth.models",
-        SimpleNamespace(UniDepthV2=SimpleNamespace(from_pretrained=lambda _: model)),
+        sys.modules, "unidepth.models", SimpleNamespace(UniDepthV2=SimpleNamespace(from_pretrained=lambda _: model))
     )
-    assert make_prior(f"unidepth:{tmp_path}").of_photo(PHOTO) == pytest.approx(
-        1 / (PHOTO[..., 0] + 1.0)
-    )
+    assert make_prior(f"unidepth:{tmp_path}").of_photo(PHOTO) == pytest.approx(1 / (PHOTO[..., 0] + 1.0))
 
 
 def test_maps_from_a_folder(tmp_path):
@@ -147,9 +120,7 @@ def test_dinov2_equals_transformers(downloaded):
     ours, image = Dinov2("small"), torch.randn(1, 3, 518, 518)
     ours.load_pretrained("facebook/dinov2-small")
     with torch.no_grad():
-        theirs = transformers.Dinov2Model.from_pretrained("facebook/dinov2-small")(
-            image
-        ).last_hidden_state
+        theirs = transformers.Dinov2Model.from_pretrained("facebook/dinov2-small")(image).last_hidden_state
         assert torch.allclose(ours(image)[-1].flatten(2).mT, theirs[:, 1:], atol=2e-3)
 
 
@@ -164,9 +135,7 @@ def test_seegroup_starts_as_depth_anything(tmp_path, recurrent):
     assert torch.allclose(raw.relu(), expected, atol=1e-3 * float(expected.max()))
 
 
-def test_stage1_is_computed_once_and_keyed_by_content_and_settings(
-    tiny_prior, tmp_path, monkeypatch
-):
+def test_stage1_is_computed_once_and_keyed_by_content_and_settings(tiny_prior, tmp_path, monkeypatch):
     monkeypatch.setenv("DEPTHSUITE_CACHE", str(tmp_path))
     stage = Stage1(make_prior(tiny_prior), GraphSegmenter(), "mixed")
     with ThreadPoolExecutor(4) as pool:

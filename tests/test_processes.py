@@ -32,20 +32,12 @@ for command in json.loads(sys.argv[1]):
 
 def launch(ranks, *commands):
     accelerator = "cuda" if torch.cuda.device_count() >= ranks else "cpu"
-    hardware = [
-        f"--trainer.devices={ranks}",
-        f"--trainer.accelerator={accelerator}",
-        "--trainer.strategy=ddp",
-    ]
+    hardware = [f"--trainer.devices={ranks}", f"--trainer.accelerator={accelerator}", "--trainer.strategy=ddp"]
     Path("driver.py").write_text(DRIVER)
     arguments = json.dumps([[*command, *hardware] for command in commands])
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
     return subprocess.run(
-        [sys.executable, "driver.py", arguments],
-        env=environment,
-        capture_output=True,
-        text=True,
-        timeout=400,
+        [sys.executable, "driver.py", arguments], env=environment, capture_output=True, text=True, timeout=400
     )
 
 
@@ -56,13 +48,7 @@ def test_results_and_files_do_not_depend_on_the_process_count(cli, recipes, rank
         cli("run", f"--config={recipes[method]}", f"--run_dir={method}")
         cli("predict", f"--run_dir={method}")
         for command in ("test", "predict"):
-            commands.append(
-                [
-                    command,
-                    f"--ckpt_path={method}/checkpoints/last.ckpt",
-                    f"--run_dir={method}-shared",
-                ]
-            )
+            commands.append([command, f"--ckpt_path={method}/checkpoints/last.ckpt", f"--run_dir={method}-shared"])
     finished = launch(ranks, *commands)
     assert finished.returncode == 0, finished.stderr
     for method in METHODS:
@@ -80,9 +66,7 @@ def test_results_and_files_do_not_depend_on_the_process_count(cli, recipes, rank
 @pytest.mark.parametrize(("method", "rank"), [("starrygazer", 1), ("seegroup", 0)])
 def test_sigterm_to_one_rank_saves_and_the_run_resumes_exactly(cli, recipes, method, rank):
     fit = ["fit", f"--config={recipes[method]}", "--data.batch_size=1", "--trainer.max_steps=5"]
-    stop = json.dumps(
-        {"class_path": "interruptions.Terminate", "init_args": {"step": 2, "rank": rank}}
-    )
+    stop = json.dumps({"class_path": "interruptions.Terminate", "init_args": {"step": 2, "rank": rank}})
     whole = [*fit, "--run_dir=whole", "--trainer.callbacks+=interruptions.NoteDraws"]
     stopped = launch(2, whole, [*fit, "--run_dir=broken", f"--trainer.callbacks+={stop}"])
     assert stopped.returncode == 143, stopped.stderr
@@ -113,9 +97,7 @@ def test_twenty_kills_leave_nothing_unreadable(cli, recipes, method, monkeypatch
         "--trainer.max_steps=9999",
     ]
     server = multiprocessing.get_context("forkserver")
-    server.set_forkserver_preload(
-        ["experiments.runs", "datamodules.rendered", "lightning_modules.seegroup"]
-    )
+    server.set_forkserver_preload(["experiments.runs", "datamodules.rendered", "lightning_modules.seegroup"])
     moments = random.Random(0)
     for attempt in range(20):
         if attempt % 4 == 0:
@@ -125,11 +107,7 @@ def test_twenty_kills_leave_nothing_unreadable(cli, recipes, method, monkeypatch
         process.start()
         # Half of the kills land while the cache fills, the others among checkpoints.
         watched = Path(
-            "out/checkpoints/last.ckpt"
-            if attempt % 2
-            else "cache"
-            if attempt % 4 == 0
-            else "out/config.yaml"
+            "out/checkpoints/last.ckpt" if attempt % 2 else "cache" if attempt % 4 == 0 else "out/config.yaml"
         )
         while process.is_alive() and not (watched.exists() and watched.stat().st_mtime > started):
             time.sleep(0.01)
@@ -149,25 +127,13 @@ def run_with(environment, args):
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("room", [5_000, 40_000])
-def test_a_full_disk_is_reported_and_loses_nothing(
-    cli, recipes, method, room, monkeypatch, tmp_path
-):
+def test_a_full_disk_is_reported_and_loses_nothing(cli, recipes, method, room, monkeypatch, tmp_path):
     monkeypatch.setenv("DEPTHSUITE_CACHE", str(tmp_path / "cache"))
     cli("fit", f"--config={recipes[method]}", "--run_dir=out")
-    saved, limits = (
-        Path("out/checkpoints/last.ckpt").read_bytes(),
-        resource.getrlimit(resource.RLIMIT_FSIZE),
-    )
+    saved, limits = (Path("out/checkpoints/last.ckpt").read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE))
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
     try:
-        cli(
-            "fit",
-            "--run_dir=out",
-            "--trainer.max_steps=6",
-            "--save_every=1",
-            "--data.scenes=[8,2,5]",
-            error="error:",
-        )
+        cli("fit", "--run_dir=out", "--trainer.max_steps=6", "--save_every=1", "--data.scenes=[8,2,5]", error="error:")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert_everything_is_readable()

@@ -33,10 +33,6 @@ def test_hits_lie_on_the_solid_and_depth_is_z(shape):
     rows, columns = np.nonzero(np.isfinite(depth))
     z = depth[rows, columns]
     x, y = (columns - 20) * z / camera.focal(41), (20 - rows) * z / camera.focal(41)
-    radius = {
-        Shape.BOX: abs(z - 5),
-        Shape.BALL: np.sqrt(x**2 + y**2 + (z - 5) ** 2),
-        Shape.TUBE: np.hypot(x, z - 5),
-    }
+    radius = {Shape.BOX: abs(z - 5), Shape.BALL: np.sqrt(x**2 + y**2 + (z - 5) ** 2), Shape.TUBE: np.hypot(x, z - 5)}
     assert depth[20, 20] == pytest.approx(4)
     assert radius[shape] == pytest.approx(1, abs=1e-3)

@@ -54,6 +54,7 @@ def test_outputs(case):
     assert_close(components.scale, f"{case}/scale")
 
 
+@torch.no_grad()
 def test_inference_path():
     network = open_weights(WEIGHTS).build(SeeGroupNetwork)
     network.short_side = 70
@@ -66,11 +67,7 @@ def test_losses_and_gradients():
     depth, scale = (CASES[f"loss/{name}"].clone().requires_grad_() for name in ("depth", "scale"))
     terms = LayeredLoss()(faithful(depth, scale), CASES["loss/target"])
     terms["total"].backward()
-    terms |= {
-        "mixed": terms["total"] - terms["gradient"],
-        "grad_depth": depth.grad,
-        "grad_scale": scale.grad,
-    }
+    terms |= {"mixed": terms["total"] - terms["gradient"], "grad_depth": depth.grad, "grad_scale": scale.grad}
     for name, value in terms.items():
         assert_close(value, f"loss/{name}")
 
@@ -79,15 +76,9 @@ def test_tuple_counts():
     reference, metric = json.loads((REFERENCE / "tuples.json").read_text()), TupleAccuracy()
     layers = decode(faithful(CASES["tuples/depth"][None], CASES["tuples/scale"][None]))
     metric.update(
-        layers.depth,
-        *(
-            torch.from_numpy(part)[None]
-            for part in from_benchmark(reference["tuples"]["layer_all"])
-        ),
+        layers.depth, *(torch.from_numpy(part)[None] for part in from_benchmark(reference["tuples"]["layer_all"]))
     )
-    assert metric.counts() == {
-        name: tuple(counts) for name, counts in reference["correct_and_total"].items()
-    }
+    assert metric.counts() == {name: tuple(counts) for name, counts in reference["correct_and_total"].items()}
 
 
 def test_every_tensor_of_the_release_is_accounted_for():
@@ -96,9 +87,7 @@ def test_every_tensor_of_the_release_is_accounted_for():
         released = {name: torch.empty(shape) for name, shape in shapes.items()}
         network = from_authors(Checkpoint(Path("release"), released, {})).build(SeeGroupNetwork)
     unused = sum(
-        value.numel()
-        for name, value in released.items()
-        if "mask_token" in name or "refinenet4.resConfUnit1" in name
+        value.numel() for name, value in released.items() if "mask_token" in name or "refinenet4.resConfUnit1" in name
     )
     assert network.settings["encoder"] == "large"
     assert sum(value.numel() for value in network.parameters()) + unused == 356_264_450
@@ -109,12 +98,7 @@ def test_every_tensor_of_the_release_is_accounted_for():
     [
         (lambda weights: None, None),
         (lambda weights: weights.pop("pretrained.norm.bias"), "1 missing"),
-        (
-            lambda weights: weights.pop(
-                "multi_depth_module.depth_head.scratch.output_conv3.0.bias"
-            ),
-            "wrong shape",
-        ),
+        (lambda weights: weights.pop("multi_depth_module.depth_head.scratch.output_conv3.0.bias"), "wrong shape"),
         (lambda weights: weights.update(extra=torch.ones(1)), "1 unexpected"),
         (lambda weights: weights.clear(), "expected SeeGroupNetwork"),
     ],
@@ -122,18 +106,12 @@ def test_every_tensor_of_the_release_is_accounted_for():
 def test_the_authors_wrapping_loads_strictly(tmp_path, edit, message):
     weights = load_file(WEIGHTS)
     edit(weights)
-    torch.save(
-        {"model": {f"module.{name}": value for name, value in weights.items()}}, tmp_path / "a.pth"
-    )
+    torch.save({"model": {f"module.{name}": value for name, value in weights.items()}}, tmp_path / "a.pth")
     if message:
         with pytest.raises(InputError, match=message):
             LayerEstimator(tmp_path / "a.pth")
     else:
-        assert LayerEstimator(tmp_path / "a.pth")(np.zeros((50, 40, 3), np.uint8)).depth.shape == (
-            4,
-            50,
-            40,
-        )
+        assert LayerEstimator(tmp_path / "a.pth")(np.zeros((50, 40, 3), np.uint8)).depth.shape == (4, 50, 40)
 
 
 def test_a_checkpoint_cannot_run_code(tmp_path):
@@ -152,8 +130,7 @@ def test_loss_ignores_order_scale_and_shift(seed, order, factor, shift):
     depth, scale, target = example(seed)
     expected = LayeredLoss()(faithful(depth, scale), target)["total"]
     moved = LayeredLoss()(
-        faithful(depth[:, order] * factor + shift, scale[:, order]),
-        (3 * target + 1).flip(1) * (target > 0).flip(1),
+        faithful(depth[:, order] * factor + shift, scale[:, order]), (3 * target + 1).flip(1) * (target > 0).flip(1)
     )
     assert float(moved["total"]) == pytest.approx(float(expected), rel=1e-4)
 
@@ -192,9 +169,7 @@ def test_decoding_follows_the_written_rule(seed):
     layers = decode(faithful(depth, scale)).depth
     for x in range(30):
         kept = []
-        for d, b in sorted(
-            zip(depth[0, :, 0, x].tolist(), scale[0, :, 0, x].tolist(), strict=True)
-        ):
+        for d, b in sorted(zip(depth[0, :, 0, x].tolist(), scale[0, :, 0, x].tolist(), strict=True)):
             if -np.log(b - 1) > 0.01 and d > 0.02 and (not kept or d - kept[-1] > 0.02):
                 kept.append(d)
         assert layers[0, :, 0, x].tolist() == kept + [0] * (4 - len(kept))
@@ -202,9 +177,7 @@ def test_decoding_follows_the_written_rule(seed):
 
 @pytest.mark.parametrize("unit", [1e-3, 1, 1e3])
 def test_counted_decoding_has_no_scale(unit):
-    depth, weight = torch.tensor([[5.0, 1.0, 3.0, 1.01], [0.97, 0.6, 0.02, 0.38]]).view(
-        2, 1, 4, 1, 1
-    )
+    depth, weight = torch.tensor([[5.0, 1.0, 3.0, 1.01], [0.97, 0.6, 0.02, 0.38]]).view(2, 1, 4, 1, 1)
     layers = decode(Components(depth * unit, torch.ones_like(depth), None, weight.logit()))
     assert (layers.depth.flatten() / unit).tolist() == pytest.approx([1, 5, 0, 0])
 
@@ -212,12 +185,7 @@ def test_counted_decoding_has_no_scale(unit):
 def test_drawn_tuples_are_true_and_survive_the_benchmark_format():
     layers = render_scene(0, "glass_tabletop", (42, 56)).layers[:4]
     layers = np.pad(layers, ((0, 4 - len(layers)), (0, 0), (0, 0)))
-    tuples, metric = (
-        from_benchmark(json.loads(json.dumps(to_benchmark(draw_tuples(layers, 50, 0))))),
-        TupleAccuracy(),
-    )
+    tuples, metric = (from_benchmark(json.loads(json.dumps(to_benchmark(draw_tuples(layers, 50, 0))))), TupleAccuracy())
     metric.update(*(torch.from_numpy(part)[None] for part in (layers, *tuples)))
-    assert [metric.counts()[f"{kind}/all"] for kind in ("pairs", "trips", "quads")] == [
-        (50, 50)
-    ] * 3
+    assert [metric.counts()[f"{kind}/all"] for kind in ("pairs", "trips", "quads")] == [(50, 50)] * 3
     assert 0 < (~tuples.real).sum() < 20

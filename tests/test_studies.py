@@ -41,17 +41,12 @@ def test_every_shipped_trial_parses(name, small):
     study = load_study(name, small)
     for trial in study.trials([0]):
         root = ["--data.root=x"] * (not small)
-        assert (
-            configure("run", [*trial.args, *root], build=False).settings["wandb"]["study"]
-            == study.name
-        )
+        assert configure("run", [*trial.args, *root], build=False).settings["wandb"]["study"] == study.name
 
 
 def test_a_dry_run_expands_the_grid_and_starts_nothing(cli, study):
     printed = cli(
-        "sweep",
-        study(grid={"model.lr": [0.1, 0.2]}, seeds=[0, 1], variants={"a": None, "b": {}}),
-        "--dry-run",
+        "sweep", study(grid={"model.lr": [0.1, 0.2]}, seeds=[0, 1], variants={"a": None, "b": {}}), "--dry-run"
     )
     assert printed.count("--run_dir") == 8 and not Path("runs").exists()
 
@@ -76,10 +71,7 @@ def test_a_failure_stops_nothing_and_a_rerun_resumes_it(cli, study, monkeypatch)
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent))
     stop = [{"class_path": "interruptions.Terminate", "init_args": {"step": 2}}]
     path = study(
-        variants={
-            "broken": {"trainer.callbacks": stop},
-            "linear": {"model.network": "Linear", "command": "test"},
-        }
+        variants={"broken": {"trainer.callbacks": stop}, "linear": {"model.network": "Linear", "command": "test"}}
     )
     cli("sweep", path, error="1 trials did not finish: broken/seed-0")
     done = Path("runs/mine/linear/seed-0/results.json").stat().st_mtime_ns
@@ -95,7 +87,7 @@ def test_a_wandb_agent_can_run_the_exported_sweep(cli, study):
     sweep = yaml.safe_load(Path("runs/mine/wandb_sweep.yaml").read_text())
     assert sweep["parameters"]["trial"]["values"] == ["default/seed-0", "default/seed-1"]
     assert (sweep["command"][0], sweep["command"][-1]) == ("${env}", "${args}")
-    cli(*sweep["command"][4:-1], "--trial=default/seed-1")
+    cli(*sweep["command"][2:-1], "--trial=default/seed-1")
     assert [path.parent.name for path in Path("runs").rglob("results.json")] == ["seed-1"]
 
 
@@ -108,12 +100,8 @@ def test_a_sweep_runs_on_slurm(cli, study):
 
 def fake_run(folder, variant, errors, points="uniform:500"):
     folder.mkdir(parents=True)
-    (folder / "config.yaml").write_text(
-        yaml.safe_dump({"wandb": {"study": "s", "variant": variant}})
-    )
-    (folder / "frames.csv").write_text(
-        "frame,rmse\n" + "".join(f"{i},{error}\n" for i, error in enumerate(errors))
-    )
+    (folder / "config.yaml").write_text(yaml.safe_dump({"wandb": {"study": "s", "variant": variant}}))
+    (folder / "frames.csv").write_text("frame,rmse\n" + "".join(f"{i},{error}\n" for i, error in enumerate(errors)))
     write_results(
         folder,
         {
@@ -147,11 +135,7 @@ def test_report_statistics_against_scipy(report):
         (report[1].mean(), report[1].mean(1).std(ddof=1))
     )
     assert (float(row["low"]), float(row["high"])) == pytest.approx(interval, abs=1.5)
-    assert (published["source"], published["metric"], float(published["mean"])) == (
-        "published",
-        "rmse (mm)",
-        1061,
-    )
+    assert (published["source"], published["metric"], float(published["mean"])) == ("published", "rmse (mm)", 1061)
 
 
 def test_a_name_stays_text_in_every_format(report):
@@ -165,7 +149,8 @@ def test_a_name_stays_text_in_every_format(report):
 def test_the_page_opens_in_a_browser(report, tmp_path):
     if not (browser := shutil.which("chromium")):
         pytest.skip("chromium is not installed")
-    quiet = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
+    quiet = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    quiet += " disable-component-update disable-sync"
     flags = [f"--{flag}" for flag in quiet.split() + ["no-sandbox"] * (os.geteuid() == 0)]
     page = Path("s/report/report.html").resolve().as_uri()
     shown = subprocess.run(
@@ -189,10 +174,7 @@ def logged(folder):
     while position + 7 <= len(content):
         if -position % 32768 in range(1, 7):
             position += -position % 32768
-        length, kind = (
-            int.from_bytes(content[position + 4 : position + 6], "little"),
-            content[position + 6],
-        )
+        length, kind = (int.from_bytes(content[position + 4 : position + 6], "little"), content[position + 6])
         pending += content[position + 7 : position + 7 + length]
         position += 7 + length
         if kind in (1, 4):
@@ -203,12 +185,9 @@ def logged(folder):
 
 
 @pytest.mark.parametrize(
-    ("method", "name"),
-    [("starrygazer", "starrygazer/s7_sparsity"), ("seegroup", "seegroup/mixture")],
+    ("method", "name"), [("starrygazer", "starrygazer/s7_sparsity"), ("seegroup", "seegroup/mixture")]
 )
-def test_dashboard_panels_show_keys_that_an_offline_run_logs(
-    cli, recipes, monkeypatch, tmp_path, method, name
-):
+def test_dashboard_panels_show_keys_that_an_offline_run_logs(cli, recipes, monkeypatch, tmp_path, method, name):
     for variable in ("WANDB_MODE", "WANDB_API_KEY"):
         monkeypatch.delenv(variable, raising=False)
     monkeypatch.setenv("NETRC", str(tmp_path / "none"))
@@ -222,17 +201,11 @@ def test_dashboard_panels_show_keys_that_an_offline_run_logs(
         "--run_dir=out",
     )
     keys, run = logged(next(Path("out/wandb").glob("offline-run-*")))
-    wanted = {
-        key for kinds in panel_keys(study).values() for shown in kinds.values() for key in shown
-    }
+    wanted = {key for kinds in panel_keys(study).values() for shown in kinds.values() for key in shown}
     assert wanted | {"trainer/global_step"} <= keys
     assert (run.run_group, run.job_type) == (study.name, study.trials()[0].variant)
-    assert {"study", "variant", "model", "data", "trainer"} <= {
-        item.key for item in run.config.update
-    }
-    assert sum(
-        len(section.panels) for section in build_workspace(study, "me", "p").sections
-    ) == len(wanted)
+    assert {"study", "variant", "model", "data", "trainer"} <= {item.key for item in run.config.update}
+    assert sum(len(section.panels) for section in build_workspace(study, "me", "p").sections) == len(wanted)
     cli("dashboard", name, "--small", "--out=workspace.json")
     assert all(key in Path("workspace.json").read_text() for key in wanted)
     cli("dashboard", name, "--save", "--entity=me", error="wandb login")

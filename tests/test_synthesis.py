@@ -54,10 +54,7 @@ def test_corners_are_at_corners(batch):
 
 
 def test_noise_and_outliers(batch):
-    noisy, wrong = (
-        Pattern(text)(batch["depth"], batch) / batch["depth"]
-        for text in ("noise:0.02", "outliers:0.1")
-    )
+    noisy, wrong = (Pattern(text)(batch["depth"], batch) / batch["depth"] for text in ("noise:0.02", "outliers:0.1"))
     assert noisy.log().std() == pytest.approx(0.02, rel=0.1)
     assert (wrong.log().abs() > 0.25).float().mean() == pytest.approx(0.1, rel=0.15)
 
@@ -68,19 +65,12 @@ def test_beams_follow_the_published_rule(batch, lines):
     rows, columns = np.indices(depth.shape)
     x, y = (columns - 40) * depth / 70, (rows - 20) * depth / 70
     elevation = np.arcsin(y / np.sqrt(x**2 + y**2 + depth**2))
-    expected = (
-        np.round((elevation - elevation.min()) / (np.ptp(elevation) / 64)) % (64 // lines) == 0
-    )
-    assert (
-        np.mean((Pattern(f"beams:{lines}")(batch["depth"], batch)[0, 0] > 0).numpy() == expected)
-        > 0.999
-    )
+    expected = np.round((elevation - elevation.min()) / (np.ptp(elevation) / 64)) % (64 // lines) == 0
+    assert np.mean((Pattern(f"beams:{lines}")(batch["depth"], batch)[0, 0] > 0).numpy() == expected) > 0.999
     assert not Pattern(f"beams:{lines}")(0 * batch["depth"], batch).any()
 
 
-@pytest.mark.parametrize(
-    "text", ["sparse:5", "uniform", "uniform:0", "holes:2", "uniform:9..3", "beams:5", "sensor"]
-)
+@pytest.mark.parametrize("text", ["sparse:5", "uniform", "uniform:0", "holes:2", "uniform:9..3", "beams:5", "sensor"])
 def test_bad_patterns_are_explained(batch, text):
     with pytest.raises(InputError, match=text.partition(":")[0]):
         Pattern(text)(batch["depth"], batch)
@@ -106,9 +96,7 @@ def test_each_segment_gets_its_own_affine_map_afresh(batch):
     assert not torch.allclose(depth, synthesise(batch))
 
 
-@pytest.mark.parametrize(
-    ("gaps", "passes", "left"), [("mask", 1, 10), ("fill", 1, 6), ("fill", 3, 0)]
-)
+@pytest.mark.parametrize(("gaps", "passes", "left"), [("mask", 1, 10), ("fill", 1, 6), ("fill", 3, 0)])
 def test_gap_options(batch, gaps, passes, left):
     batch["segments"][..., 30:40] = 0
     assert (PairSynthesizer(gaps=gaps, fill_passes=passes)(batch)[0, 0, 5] == 0).sum() == left

@@ -24,9 +24,7 @@ def frame(seed, size, kind="room"):
     """A photo, and its depth in whole millimetres."""
     scene = render_scene(seed, kind, (size[0] // 4, size[1] // 4))
     depth = cv2.resize(scene.layers[0], size[::-1], interpolation=cv2.INTER_NEAREST)
-    return cv2.resize(scene.image, size[::-1]), (
-        depth.clip(0, 9.9 if kind == "room" else 80) * 1000
-    ).round() / 1000
+    return cv2.resize(scene.image, size[::-1]), (depth.clip(0, 9.9 if kind == "room" else 80) * 1000).round() / 1000
 
 
 def save(path, values):
@@ -55,12 +53,7 @@ def nyu(root, layout):
     for i, (photo, depth) in enumerate(frames):
         test = i < 2
         if layout == "h5":
-            path = (
-                root
-                / "nyudepthv2"
-                / ("val/official" if test else "train/kitchen")
-                / f"{i + 1:05d}.h5"
-            )
+            path = root / "nyudepthv2" / ("val/official" if test else "train/kitchen") / f"{i + 1:05d}.h5"
             path.parent.mkdir(parents=True, exist_ok=True)
             with h5py.File(path, "w") as file:
                 file["rgb"], file["depth"] = photo.transpose(2, 0, 1), depth
@@ -69,10 +62,7 @@ def nyu(root, layout):
             save(root / f"data/nyu2_test/{i:05d}_depth.png", sixteen(depth, 1000))
         elif layout == "densedepth":
             save(root / f"data/nyu2_train/kitchen_out/{i}.jpg", photo)
-            save(
-                root / f"data/nyu2_train/kitchen_out/{i}.png",
-                (depth * 25.5).round().astype(np.uint8),
-            )
+            save(root / f"data/nyu2_train/kitchen_out/{i}.png", (depth * 25.5).round().astype(np.uint8))
         elif layout == "bts":
             folder = root / ("official_splits/test" if test else "sync") / "kitchen"
             save(folder / f"rgb_{i:05d}.jpg", photo)
@@ -95,23 +85,13 @@ def kitti(root, arrangement):
         photo, depth = frame(number, (375, 1242), "street")
         name = f"{number:010d}.png"
         save(root / raw / DRIVE / "image_02/data" / name, photo)
-        save(
-            root / lidar / "train" / DRIVE / "proj_depth/velodyne_raw/image_02" / name,
-            sixteen(thinned(depth), 256),
-        )
-        save(
-            root / truth / "train" / DRIVE / "proj_depth/groundtruth/image_02" / name,
-            sixteen(depth, 256),
-        )
+        save(root / lidar / "train" / DRIVE / "proj_depth/velodyne_raw/image_02" / name, sixteen(thinned(depth), 256))
+        save(root / truth / "train" / DRIVE / "proj_depth/groundtruth/image_02" / name, sixteen(depth, 256))
     projection = " ".join(map(str, np.c_[np.reshape(KITTI_K, (3, 3)), [44.8, 0.2, 0.003]].ravel()))
     calibration = root / raw / (DRIVE if arrangement == "nlspn" else "") / "calib_cam_to_cam.txt"
     calibration.write_text(f"calib_time: 09-Jan-2012 13:57:47\nP_rect_02: {projection}\n")
     photo, depth = frame(1, (352, 1216), "street")
-    maps = {
-        "image": photo,
-        "velodyne_raw": sixteen(thinned(depth), 256),
-        "groundtruth_depth": sixteen(depth, 256),
-    }
+    maps = {"image": photo, "velodyne_raw": sixteen(thinned(depth), 256), "groundtruth_depth": sixteen(depth, 256)}
     for folder, stem in (
         ("val_selection_cropped", DRIVE + "_{}_0000000005_image_03"),
         ("test_depth_completion_anonymous", "0000000000"),
@@ -142,11 +122,7 @@ def handpose(root):
 def folder(root, parts=("rgb", "sparse", "truth"), count=3, size=(48, 64)):
     for i in range(count):
         photo, depth = frame(i, size)
-        maps = {
-            "rgb": photo,
-            "sparse": sixteen(thinned(depth), 1000),
-            "truth": sixteen(depth, 1000),
-        }
+        maps = {"rgb": photo, "sparse": sixteen(thinned(depth), 1000), "truth": sixteen(depth, 1000)}
         for part in parts:
             save(root / part / f"{i}.png", maps[part])
     return root
@@ -174,10 +150,7 @@ def layered_synthetic(root, size=(45, 80)):
         for seed in seeds:
             scene = render_scene(seed, "glass_tabletop", size)
             layers = dict(zip((1, 5, 7), scene.layers, strict=False))
-            depths = {
-                f"depth_{k}.png": _cell(sixteen(layers.get(k, 0 * scene.layers[0]), 1000))
-                for k in range(1, 9)
-            }
+            depths = {f"depth_{k}.png": _cell(sixteen(layers.get(k, 0 * scene.layers[0]), 1000)) for k in range(1, 9)}
             rows.append({"__key__": str(seed), "image.png": _cell(scene.image), **depths})
         _shard(root, name, rows)
     return root
@@ -189,14 +162,8 @@ def layered_real(root, as_text=False):
     for seed, size in enumerate([(45, 80), (80, 45), (50, 60)]):
         scene = render_scene(seed, "glass_tabletop", size)
         subsets = {"layer_all": scene.layers[:4], "layer_first": scene.layers[:2] * (seed == 0)}
-        labels = {
-            name: to_benchmark(draw_tuples(layers * (seed < 2), 20, seed))
-            for name, layers in subsets.items()
-        }
-        cells = {
-            "image.png": _cell(scene.image),
-            "tuples.json": json.dumps(labels) if as_text else labels,
-        }
+        labels = {name: to_benchmark(draw_tuples(layers * (seed < 2), 20, seed)) for name, layers in subsets.items()}
+        cells = {"image.png": _cell(scene.image), "tuples.json": json.dumps(labels) if as_text else labels}
         rows.append({"__key__": f"{seed * 10:04d}", "__url__": "", **cells})
     _shard(root, "validation-00000-of-00001", rows)
     _shard(root, "test-00000-of-00001", [row | {"tuples.json": None} for row in rows])

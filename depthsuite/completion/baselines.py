@@ -23,9 +23,7 @@ class Nearest(Baseline):
 
     needs_prior = False
 
-    def forward(
-        self, image: Tensor, prior: Tensor, sparse: Tensor, segments: Tensor | None = None
-    ) -> Completion:
+    def forward(self, image: Tensor, prior: Tensor, sparse: Tensor, segments: Tensor | None = None) -> Completion:
         return _each_map(_nearest, sparse)
 
 
@@ -34,18 +32,14 @@ class Linear(Baseline):
 
     needs_prior = False
 
-    def forward(
-        self, image: Tensor, prior: Tensor, sparse: Tensor, segments: Tensor | None = None
-    ) -> Completion:
+    def forward(self, image: Tensor, prior: Tensor, sparse: Tensor, segments: Tensor | None = None) -> Completion:
         return _each_map(_linear, sparse)
 
 
 class GlobalAffine(Baseline):
     """The prior under one affine fit in disparity."""
 
-    def forward(
-        self, image: Tensor, prior: Tensor, sparse: Tensor, segments: Tensor | None = None
-    ) -> Completion:
+    def forward(self, image: Tensor, prior: Tensor, sparse: Tensor, segments: Tensor | None = None) -> Completion:
         return Completion(align_globally(prior, sparse))
 
 
@@ -54,9 +48,7 @@ class SegmentAffine(Baseline):
 
     needs_segments = True
 
-    def forward(
-        self, image: Tensor, prior: Tensor, sparse: Tensor, segments: Tensor | None = None
-    ) -> Completion:
+    def forward(self, image: Tensor, prior: Tensor, sparse: Tensor, segments: Tensor | None = None) -> Completion:
         assert segments is not None
         return Completion(align_segments(prior, sparse, segments))
 
@@ -64,14 +56,10 @@ class SegmentAffine(Baseline):
 class LocalFit(Baseline):
     """The prior under a weighted fit around each pixel: the default refiner before training."""
 
-    def forward(
-        self, image: Tensor, prior: Tensor, sparse: Tensor, segments: Tensor | None = None
-    ) -> Completion:
+    def forward(self, image: Tensor, prior: Tensor, sparse: Tensor, segments: Tensor | None = None) -> Completion:
         problem = LocalProblem(image, prior, sparse)
         estimate, _ = problem.baseline()
-        return Completion(
-            problem.to_depth(F.interpolate(estimate, scale_factor=2, mode="bilinear"))
-        )
+        return Completion(problem.to_depth(F.interpolate(estimate, scale_factor=2, mode="bilinear")))
 
 
 BASELINES: dict[str, type[Baseline]] = {
@@ -91,9 +79,7 @@ def _each_map(fill: Callable[[np.ndarray], np.ndarray], sparse: Tensor) -> Compl
 def _nearest(sparse: np.ndarray) -> np.ndarray:
     from scipy.ndimage import distance_transform_edt
 
-    return sparse[
-        tuple(distance_transform_edt(sparse <= 0, return_distances=False, return_indices=True))
-    ]
+    return sparse[tuple(distance_transform_edt(sparse <= 0, return_distances=False, return_indices=True))]
 
 
 def _linear(sparse: np.ndarray) -> np.ndarray:

@@ -29,12 +29,7 @@ class CompactDepth(Network):
         width: int = 48,
         token_dropout: float = 0.15,
     ) -> None:
-        super().__init__(
-            encoder=encoder,
-            encoder_weights=encoder_weights,
-            width=width,
-            token_dropout=token_dropout,
-        )
+        super().__init__(encoder=encoder, encoder_weights=encoder_weights, width=width, token_dropout=token_dropout)
         self.backbone = Dinov2(encoder).requires_grad_(False)
         if encoder_weights:
             self.backbone.load_pretrained(encoder_weights)
@@ -44,9 +39,7 @@ class CompactDepth(Network):
         self.narrow = nn.Conv2d(width, 16, 1)
         # Tokens are 14 pixels wide; the photo says where inside one an edge lies.
         self.detail = nn.Sequential(
-            nn.Conv2d(3, 16, 4, stride=2, padding=1),
-            nn.ReLU(inplace=True),
-            nn.Conv2d(16, 16, 3, padding=1),
+            nn.Conv2d(3, 16, 4, stride=2, padding=1), nn.ReLU(inplace=True), nn.Conv2d(16, 16, 3, padding=1)
         )
         self.sharpen = nn.Sequential(ResidualUnit(16), ResidualUnit(16))
         self.log_depth = nn.Conv2d(16, 1, 1, bias=False)

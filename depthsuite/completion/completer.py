@@ -78,17 +78,11 @@ class Completer:
         if compile:
             self.refiner.compile(mode="reduce-overhead", dynamic=False)
         prior = prior or (ckpt_path and checkpoint.header.get("prior")) or DEFAULT_PRIOR
-        self.prior = (
-            prior if isinstance(prior, Prior) else make_prior(prior, str(self.device), precision)
-        )
+        self.prior = prior if isinstance(prior, Prior) else make_prior(prior, str(self.device), precision)
 
     @torch.no_grad()
     def __call__(
-        self,
-        image: np.ndarray,
-        sparse: np.ndarray,
-        keep_measured: bool = False,
-        name: str | None = None,
+        self, image: np.ndarray, sparse: np.ndarray, keep_measured: bool = False, name: str | None = None
     ) -> CompletedDepth:
         """Complete one frame.
 
@@ -99,16 +93,11 @@ class Completer:
             keep_measured: Copy the measured pixels into the result exactly.
             name: The frame's name, for a prior that is a folder of maps.
         """
-        photo, measured = (
-            as_photo(np.asarray(image)),
-            torch.from_numpy(as_depth(np.asarray(sparse))),
-        )
+        photo, measured = (as_photo(np.asarray(image)), torch.from_numpy(as_depth(np.asarray(sparse))))
         size = photo.shape[0], photo.shape[1]
         check_same_view(size, size_of(measured), "The depth")
         if not measured.any():
-            raise InputError(
-                "The sparse depth has no points: no value is positive and finite. Give at least one."
-            )
+            raise InputError("The sparse depth has no points: no value is positive and finite. Give at least one.")
         photo = shrink_photo(photo)
         points = resize_sparse(measured, photo.shape[:2]).to(self.device)[None, None]
         pixels = torch.from_numpy(photo).to(self.device).permute(2, 0, 1)[None]
@@ -125,6 +114,4 @@ class Completer:
         if keep_measured:
             measured = resize_sparse(measured, size)
             depth = torch.where(measured > 0, measured, depth)
-        return CompletedDepth(
-            depth.numpy(), None if uncertainty is None else enlarge(uncertainty).numpy()
-        )
+        return CompletedDepth(depth.numpy(), None if uncertainty is None else enlarge(uncertainty).numpy())

@@ -36,9 +36,7 @@ def chance(like: Tensor, probability: float) -> Tensor:
 def smooth_field(like: Tensor, wavelength: int) -> Tensor:
     """(B, 1, H, W) noise of about unit variance that changes over ``wavelength`` pixels."""
     height, width = like.shape[-2:]
-    knots = torch.randn(
-        len(like), 1, height // wavelength + 2, width // wavelength + 2, device=like.device
-    )
+    knots = torch.randn(len(like), 1, height // wavelength + 2, width // wavelength + 2, device=like.device)
     return F.interpolate(knots, (height, width), mode="bicubic", align_corners=True)
 
 

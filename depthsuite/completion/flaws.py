@@ -52,9 +52,7 @@ def _warp(values: Tensor, pixels: Tensor) -> Tensor:
     height, width = values.shape[-2:]
     planes = []
     for side, shape in ((width, (1, -1)), (height, (-1, 1))):
-        shift = (
-            uniform(values, -1, 1) + 0.6 * smooth_field(values, 48) + 0.4 * smooth_field(values, 6)
-        )
+        shift = uniform(values, -1, 1) + 0.6 * smooth_field(values, 48) + 0.4 * smooth_field(values, 6)
         centres = torch.arange(side, device=values.device).view(shape) + 0.5
         planes.append((centres + pixels * shift)[:, 0] * 2 / side - 1)
     return F.grid_sample(values, torch.stack(planes, -1), "nearest", "border", align_corners=False)
@@ -86,10 +84,5 @@ def _distort(prior: Tensor, batch: Batch) -> Tensor:
     prior = prior.lerp(blur(prior, 24), lost)
     grey = batch["image"].float().mean(1, keepdim=True) / 255
     texture = (blur(grey, 3) - blur(grey, 24)) * smooth_field(prior, 64)
-    error = (
-        smooth_field(prior, 96)
-        + 0.35 * smooth_field(prior, 28)
-        + 0.12 * smooth_field(prior, 10)
-        + 2 * texture
-    )
+    error = smooth_field(prior, 96) + 0.35 * smooth_field(prior, 28) + 0.12 * smooth_field(prior, 10) + 2 * texture
     return (prior.relu() * (uniform(prior, 0, 0.1) * error).exp()) ** log_uniform(prior, 0.7, 1.4)

@@ -31,21 +31,16 @@ class GuidedRefiner(Refiner):
         passes: Each pass's U-Net widths, from half size down. All begin with the same width.
     """
 
-    def __init__(
-        self, passes: Sequence[Sequence[int]] = ((32, 48, 64, 96, 128), (32, 48, 64))
-    ) -> None:
+    def __init__(self, passes: Sequence[Sequence[int]] = ((32, 48, 64, 96, 128), (32, 48, 64))) -> None:
         super().__init__(passes=[list(widths) for widths in passes])
         width = passes[0][0]
         self.passes = nn.ModuleList(
-            FitPass(width if index else SCENE_CHANNELS, widths)
-            for index, widths in enumerate(passes)
+            FitPass(width if index else SCENE_CHANNELS, widths) for index, widths in enumerate(passes)
         )
         self.finish = Finish(width)
         self.to(memory_format=torch.channels_last)
 
-    def forward(
-        self, image: Tensor, prior: Tensor, sparse: Tensor, segments: Tensor | None = None
-    ) -> Completion:
+    def forward(self, image: Tensor, prior: Tensor, sparse: Tensor, segments: Tensor | None = None) -> Completion:
         with torch.no_grad(), full_precision(sparse):
             problem = LocalProblem(image, prior, sparse)
             estimate, scatter = problem.baseline()
@@ -74,33 +69,23 @@ class FitPass(nn.Module):
     def forward(
         self, problem: LocalProblem, features: Tensor, estimate: Tensor, scatter: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        features = self.unet(
-            torch.cat([features, _describe_state(problem, estimate, scatter).to(features)], 1)
-        )
+        features = self.unet(torch.cat([features, _describe_state(problem, estimate, scatter).to(features)], 1))
         controls = self.controls(features).float() + self.start
-        embedding, confidence, gains, log_ridges, disparity_ridges, shares, nudge = controls.split(
-            self.sections, 1
-        )
+        embedding, confidence, gains, log_ridges, disparity_ridges, shares, nudge = controls.split(self.sections, 1)
         with full_precision(estimate):
             # Expanding -|a - b|^2 / 2 leaves a term in a alone, which the softmax ignores.
             bias = 3 * confidence - embedding.square().sum(1, keepdim=True) / 2
             keys = problem.neighbours.read(torch.cat([embedding, bias], 1), stride=2)
             affinity = to_blocks(torch.cat([embedding, torch.ones_like(bias)], 1)) @ keys.mT
             gap = squash(problem.near_depth - to_blocks(estimate.detach()))
-            extra = torch.broadcast_tensors(
-                problem.down.tanh(), problem.right.tanh(), gap, gap.abs()
-            )
+            extra = torch.broadcast_tensors(problem.down.tanh(), problem.right.tanh(), gap, gap.abs())
             cues = torch.cat([problem.costs, torch.stack(extra, -2)], -2)
             first, second = (to_blocks(gains).unflatten(-1, (2, CUES)) @ cues).unbind(-2)
             in_log, log_scatter = problem.fit(affinity + first, log_ridges, in_disparity=False)
             in_disparity, _ = problem.fit(affinity + second, disparity_ridges, in_disparity=True)
             candidates = torch.cat([in_log, in_disparity, estimate], 1)
             estimate = (candidates * shares.softmax(1)).sum(1, keepdim=True)
-            return (
-                features,
-                estimate + 0.1 * nudge * (log_scatter.clamp_max(0.5) + 0.02),
-                log_scatter,
-            )
+            return (features, estimate + 0.1 * nudge * (log_scatter.clamp_max(0.5) + 0.02), log_scatter)
 
 
 class Finish(nn.Module):
@@ -117,9 +102,7 @@ class Finish(nn.Module):
         self.bilinear: Tensor
         self.register_buffer("bilinear", bilinear, persistent=False)
 
-    def forward(
-        self, problem: LocalProblem, features: Tensor, estimate: Tensor, scatter: Tensor
-    ) -> Completion:
+    def forward(self, problem: LocalProblem, features: Tensor, estimate: Tensor, scatter: Tensor) -> Completion:
         state = _describe_state(problem, estimate, scatter).to(features)
         controls = self.controls(self.body(torch.cat([features, state], 1)))
         controls = controls.contiguous().float().unflatten(1, (12, 4))
@@ -127,16 +110,12 @@ class Finish(nn.Module):
             blend, rest = controls.split([9, 3], 1)
             height, width = estimate.shape[-2:]
             padded = F.pad(estimate, (1, 1, 1, 1), mode="replicate")
-            around = [
-                padded[..., y : y + height, x : x + width] for y in range(3) for x in range(3)
-            ]
+            around = [padded[..., y : y + height, x : x + width] for y in range(3) for x in range(3)]
             log_depth = ((blend + self.bilinear).softmax(1) * torch.stack(around, 1)).sum(1)
             log_depth = F.pixel_shuffle(log_depth, 2)
             sharpen, trust, doubt = F.pixel_shuffle(rest.flatten(1, 2), 2).split(1, 1)
             log_depth = log_depth + sharpen * (problem.prior - blur(problem.prior, 2))
-            log_depth = log_depth + problem.valid * (3 * trust).sigmoid() * (
-                problem.points - log_depth
-            )
+            log_depth = log_depth + problem.valid * (3 * trust).sigmoid() * (problem.points - log_depth)
             depth = problem.to_depth(log_depth)
             relative = (2 * doubt - 4).clamp(-9, 2).exp()[..., : problem.size[0], : problem.size[1]]
             return Completion(depth, relative * depth.detach())

@@ -47,10 +47,7 @@ class LocalProblem:
         self.reach = (near.down[..., 3:4].square() + near.right[..., 3:4].square() + 4).sqrt()
         self.down, self.right = near.down / self.reach, near.right / self.reach
         corner = torch.arange(4, device=sparse.device)[:, None]
-        pixel_down, pixel_right = (
-            (corner // 2 * 2 - 1) / self.reach,
-            (corner % 2 * 2 - 1) / self.reach,
-        )
+        pixel_down, pixel_right = ((corner // 2 * 2 - 1) / self.reach, (corner % 2 * 2 - 1) / self.reach)
         self.pixel_offset = from_blocks(torch.cat([pixel_down, pixel_right], -1))
 
         self.distance = (self.down - pixel_down).square() + (self.right - pixel_right).square()
@@ -61,15 +58,11 @@ class LocalProblem:
         prior_gap = squash(to_blocks(self.half_prior) - self.near_prior).abs()
         self.costs = torch.stack([(self.distance + 0.1).log(), prior_gap, colour_gap], dim=-2)
         self._in_log = self._terms(self.near_depth, self.near_prior, self.half_prior)
-        self._in_disparity = self._terms(
-            (-self.near_depth).exp(), (-self.near_prior).exp(), (-self.half_prior).exp()
-        )
+        self._in_disparity = self._terms((-self.near_depth).exp(), (-self.near_prior).exp(), (-self.half_prior).exp())
 
     def baseline(self) -> tuple[Tensor, Tensor]:
         """The fit with fixed settings."""
-        logits = torch.stack(
-            [-gain * self.costs[..., i, :] for i, gain in enumerate(PENALTIES)]
-        ).sum(0)
+        logits = torch.stack([-gain * self.costs[..., i, :] for i, gain in enumerate(PENALTIES)]).sum(0)
         ridges = torch.cat([torch.full_like(self.half_prior, value) for value in RIDGES], 1)
         return self.fit(logits, ridges, in_disparity=False)
 
@@ -87,9 +80,7 @@ class LocalProblem:
         """
         terms, origin, own_prior = self._in_disparity if in_disparity else self._in_log
         weights = logits.masked_fill(~self.neighbours.found, -1e4).softmax(-1)
-        x, y, p, z, xx, xy, xp, yy, yp, pp, xz, yz, pz, zz = from_blocks(weights @ terms).split(
-            1, 1
-        )
+        x, y, p, z, xx, xy, xp, yy, yp, pp, xz, yz, pz, zz = from_blocks(weights @ terms).split(1, 1)
         slope_ridge, gain_ridge, gain = ridges.split(1, 1)
         mean = origin + z
         scale = mean.clamp_min(1e-4).square() if in_disparity else torch.ones_like(mean)
@@ -114,27 +105,10 @@ class LocalProblem:
         """A padded full-size map as depth of the input's size and unit."""
         return log_depth[..., : self.size[0], : self.size[1]].clamp(-9, 9).exp() * self.unit
 
-    def _terms(
-        self, depth: Tensor, prior: Tensor, own_prior: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor]:
+    def _terms(self, depth: Tensor, prior: Tensor, own_prior: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The 14 products to average, about each block's nearest point so that float32 suffices."""
         x, y, p, z = self.right, self.down, prior - prior[..., :1], depth - depth[..., :1]
-        products = [
-            x,
-            y,
-            p,
-            z,
-            x * x,
-            x * y,
-            x * p,
-            y * y,
-            y * p,
-            p * p,
-            x * z,
-            y * z,
-            p * z,
-            z * z,
-        ]
+        products = [x, y, p, z, x * x, x * y, x * p, y * y, y * p, p * p, x * z, y * z, p * z, z * z]
         origins = torch.cat([depth[..., :1], prior[..., :1]], -1).expand(-1, -1, -1, 4, -1)
         depth_origin, prior_origin = from_blocks(origins).split(1, 1)
         return torch.cat(products, -2).mT, depth_origin, own_prior - prior_origin

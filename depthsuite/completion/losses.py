@@ -18,10 +18,7 @@ def completion_loss(completion: Completion, target: Tensor, sky: Tensor | None =
     # Squared error in depth itself, which a few far or wild pixels must not dominate.
     metric_error = (completion.depth - target) / torch.maximum(mean_depth, target / 3)
     metric_error = metric_error / (1 + metric_error.abs() / 8)
-    per_image = (
-        masked_mean(error.abs(), valid)
-        + 1.5 * masked_mean(metric_error.square(), valid).add(1e-8).sqrt()
-    )
+    per_image = masked_mean(error.abs(), valid) + 1.5 * masked_mean(metric_error.square(), valid).add(1e-8).sqrt()
     if sky is not None:
         farthest = target.amax((1, 2, 3), keepdim=True).clamp_min(1e-9).log()
         per_image = per_image + 0.2 * ((farthest - log_depth).relu() * sky).mean((1, 2, 3))

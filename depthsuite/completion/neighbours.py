@@ -66,9 +66,7 @@ def find_neighbours(valid: Tensor) -> Neighbours:
         if level == 1:
             groups.append(_window(pyramid[0], 6, 2))
         if kept is not None:
-            groups.append(
-                kept.repeat_interleave(2, 2).repeat_interleave(2, 3)[:, :, :height, :width]
-            )
+            groups.append(kept.repeat_interleave(2, 2).repeat_interleave(2, 3)[:, :, :height, :width])
         candidates = torch.cat(groups, dim=-1)
         offsets = candidates - _centres(height, width, 2 ** (level + 1), valid.device)
         # The uneven nudge breaks ties the same way on every device.
@@ -104,9 +102,7 @@ def _elect(valid: Tensor) -> list[Tensor]:
             best = F.interpolate(parent, scale_factor=2)[..., : rank.shape[-2], : rank.shape[-1]]
             pyramid[-1] = torch.where(rank == best, _NOWHERE, pyramid[-1])
         flat = F.pad(places, padding, value=_NOWHERE).flatten(2)
-        places = flat.gather(2, winner.flatten(2).expand(-1, 2, -1)).view(
-            batch, 2, *parent.shape[-2:]
-        )
+        places = flat.gather(2, winner.flatten(2).expand(-1, 2, -1)).view(batch, 2, *parent.shape[-2:])
         pyramid.append(places)
         rank = parent
     return pyramid

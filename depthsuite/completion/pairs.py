@@ -63,9 +63,7 @@ def fill_gaps(depth: Tensor) -> Tensor:
 
 def hold_out_points(measured: Tensor) -> tuple[Tensor, Tensor]:
     """Split real points into an input and a target: some at random, and some in whole patches."""
-    hidden = (torch.rand_like(measured) < uniform(measured, 0.1, 0.5)) | (
-        smooth_field(measured, 16) > 0.8
-    )
+    hidden = (torch.rand_like(measured) < uniform(measured, 0.1, 0.5)) | (smooth_field(measured, 16) > 0.8)
     return measured * ~hidden, measured * hidden
 
 
@@ -73,9 +71,7 @@ def _source(batch: Batch) -> tuple[Tensor, Tensor]:
     """The map to rescale and its segments: the prior's, the photo's, or either at random."""
     if "image_segments" not in batch:
         if "segments" not in batch:
-            raise InputError(
-                "Synthetic pairs need segments. Set --data.segmenter to GraphSegmenter."
-            )
+            raise InputError("Synthetic pairs need segments. Set --data.segmenter to GraphSegmenter.")
         return batch["prior"], batch["segments"]
     grey = batch["image"].float().mean(1, keepdim=True)
     if "segments" not in batch:

@@ -41,9 +41,7 @@ def _corners(depth: Tensor, count: float, batch: Batch) -> Tensor:
 def _lines(depth: Tensor, count: float, batch: Batch) -> Tensor:
     height, width = depth.shape[-2:]
     across = torch.linspace(-1, 1, width, device=depth.device)
-    bend = (
-        uniform(depth, 0, 0.05) * across.square() + uniform(depth, -0.03, 0.03) * across
-    ) * height
+    bend = (uniform(depth, 0, 0.05) * across.square() + uniform(depth, -0.03, 0.03) * across) * height
     rows = torch.arange(height, device=depth.device)[:, None] - bend + uniform(depth, 0, height)
     on_line = rows % (height / count) < 1
     return depth * (on_line & (torch.rand_like(depth) < uniform(depth, 0.25, 0.6)))
@@ -52,19 +50,14 @@ def _lines(depth: Tensor, count: float, batch: Batch) -> Tensor:
 def _beams(depth: Tensor, count: float, batch: Batch) -> Tensor:
     """CompletionFormer's rule: 64 bands between this frame's extreme elevations."""
     if "intrinsics" not in batch:
-        raise InputError(
-            "The pattern 'beams' needs intrinsics, which this data lacks. Use 'lines'."
-        )
+        raise InputError("The pattern 'beams' needs intrinsics, which this data lacks. Use 'lines'.")
     if count not in (1, 2, 4, 8, 16, 32, 64):
         raise InputError(f"'beams' takes a count that divides 64; got {count:g}.")
     if count == 64:
         return depth
     camera = batch["intrinsics"][..., None, None, None]
     rows, columns = (torch.arange(n, device=depth.device) for n in depth.shape[-2:])
-    x, y = (
-        (columns - camera[:, 0, 2]) / camera[:, 0, 0],
-        (rows[:, None] - camera[:, 1, 2]) / camera[:, 1, 1],
-    )
+    x, y = ((columns - camera[:, 0, 2]) / camera[:, 0, 0], (rows[:, None] - camera[:, 1, 2]) / camera[:, 1, 1])
     elevation = (y / (x * x + y * y + 1).sqrt()).asin()
     low = elevation.masked_fill(depth <= 0, 2).amin((2, 3), keepdim=True)
     high = elevation.masked_fill(depth <= 0, -2).amax((2, 3), keepdim=True)
@@ -74,9 +67,7 @@ def _beams(depth: Tensor, count: float, batch: Batch) -> Tensor:
 
 def _grid(depth: Tensor, spacing: float, batch: Batch) -> Tensor:
     step, points = max(round(spacing), 1), torch.zeros_like(depth)
-    points[..., step // 2 :: step, step // 2 :: step] = depth[
-        ..., step // 2 :: step, step // 2 :: step
-    ]
+    points[..., step // 2 :: step, step // 2 :: step] = depth[..., step // 2 :: step, step // 2 :: step]
     return points
 
 
@@ -112,9 +103,7 @@ def _ghosts(depth: Tensor, share: float, batch: Batch) -> Tensor:
     """A lidar mounted beside the camera sees the background past an object's edge."""
     down, right = int(torch.randint(0, 9, ())), int(torch.randint(-6, 7, ()))
     behind = F.pad(depth, (right, -right, down, -down))
-    return torch.where(
-        (behind > 1.3 * depth) & (depth > 0) & (torch.rand_like(depth) < share), behind, depth
-    )
+    return torch.where((behind > 1.3 * depth) & (depth > 0) & (torch.rand_like(depth) < share), behind, depth)
 
 
 def _sensor(depth: Tensor, amount: float, batch: Batch) -> Tensor:
@@ -153,9 +142,7 @@ class _Step:
     def parse(cls, text: str) -> "_Step":
         name, _, amount = text.strip().partition(":")
         if name not in STEPS:
-            raise InputError(
-                f"Unknown sparse pattern '{name}'. Expected one of: {', '.join(STEPS)}."
-            )
+            raise InputError(f"Unknown sparse pattern '{name}'. Expected one of: {', '.join(STEPS)}.")
         largest = STEPS[name][1]
         if largest is None:
             return cls(name, 1, 1)
@@ -180,18 +167,14 @@ class Pattern:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._choices = [
-            [_Step.parse(step) for step in part.split("+")] for part in text.split("|")
-        ]
+        self._choices = [[_Step.parse(step) for step in part.split("+")] for part in text.split("|")]
         self.uses_sensor = any(steps[0].name == "sensor" for steps in self._choices)
 
     def __call__(self, depth: Tensor, batch: Batch) -> Tensor:
         """``batch`` gives the photo, the intrinsics and the real sensor's mask to steps that need them."""
         varies = len(self._choices) > 1 or any(step.low < step.high for step in self._choices[0])
         if varies and len(depth) > 1:
-            return torch.cat(
-                [self(depth[i : i + 1], frame_of(batch, i)) for i in range(len(depth))]
-            )
+            return torch.cat([self(depth[i : i + 1], frame_of(batch, i)) for i in range(len(depth))])
         for step in self._choices[int(torch.randint(len(self._choices), ()))]:
             depth = step(depth, batch)
         return depth

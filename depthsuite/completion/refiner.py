@@ -21,9 +21,7 @@ class Refiner(Network):
     needs_prior: ClassVar[bool] = True
     needs_segments: ClassVar[bool] = False
 
-    def forward(
-        self, image: Tensor, prior: Tensor, sparse: Tensor, segments: Tensor | None = None
-    ) -> Completion:
+    def forward(self, image: Tensor, prior: Tensor, sparse: Tensor, segments: Tensor | None = None) -> Completion:
         """Complete ``sparse``. Shapes and units are those of ``depthsuite.batches.Batch``."""
         raise NotImplementedError
 
@@ -38,9 +36,7 @@ def complete_batch(refiner: Refiner, batch: Batch) -> Completion:
     # A frame with no truth either is skipped by the metrics instead.
     wanted = (batch["depth"] > 0).flatten(1).any(1) if "depth" in batch else True
     for index in torch.nonzero(~(sparse > 0).flatten(1).any(1) & wanted).flatten().tolist():
-        raise InputError(
-            f"The frame '{batch['name'][index]}' has no points. Remove it, or use a denser --data.points."
-        )
+        raise InputError(f"The frame '{batch['name'][index]}' has no points. Remove it, or use a denser --data.points.")
     with full_precision(sparse):
         return refiner(batch["image"], batch.get("prior", sparse), sparse, batch.get("segments"))
 
@@ -57,9 +53,7 @@ class PlainRefiner(Refiner):
         self.unet = UNet(6, widths)
         self.log_depth = nn.Conv2d(widths[0], 1, 1)
 
-    def forward(
-        self, image: Tensor, prior: Tensor, sparse: Tensor, segments: Tensor | None = None
-    ) -> Completion:
+    def forward(self, image: Tensor, prior: Tensor, sparse: Tensor, segments: Tensor | None = None) -> Completion:
         unit, valid = typical_depth(sparse), sparse > 0
         points = torch.where(valid, sparse / unit, 1).log()
         inputs = [imagenet_normalise(image), unit_range(prior), points, valid.float()]

@@ -25,24 +25,12 @@ _FROM_TRANSFORMERS = [
     (r"^vision_encoder\.layers", "image_encoder.blocks"),
     (r"^vision_encoder", "image_encoder"),
     (r"patch_embed\.projection", "patch_embed.proj"),
-    *(
-        (rf"neck\.{name}", f"neck.{i}")
-        for i, name in enumerate(("conv1", "layer_norm1", "conv2", "layer_norm2"))
-    ),
+    *((rf"neck\.{name}", f"neck.{i}") for i, name in enumerate(("conv1", "layer_norm1", "conv2", "layer_norm2"))),
     *(
         (rf"\.mask_embed\.{name}", f".mask_downscaling.{i}")
-        for i, name in (
-            (0, "conv1"),
-            (1, "layer_norm1"),
-            (3, "conv2"),
-            (4, "layer_norm2"),
-            (6, "conv3"),
-        )
+        for i, name in ((0, "conv1"), (1, "layer_norm1"), (3, "conv2"), (4, "layer_norm2"), (6, "conv3"))
     ),
-    *(
-        (f"upscale_{name}", f"output_upscaling.{i}")
-        for i, name in ((0, "conv1"), (1, "layer_norm"), (3, "conv2"))
-    ),
+    *((f"upscale_{name}", f"output_upscaling.{i}") for i, name in ((0, "conv1"), (1, "layer_norm"), (3, "conv2"))),
     (r"layer_norm", "norm"),
     (r"\.point_embed\.", ".point_embeddings."),
     (
@@ -78,11 +66,7 @@ class SamSegmenter(Segmenter):
 
     @cached_property
     def _file(self) -> Path:
-        return model_file(
-            self.weights,
-            "model.safetensors",
-            "To run without SAM, use --data.segmenter GraphSegmenter.",
-        )
+        return model_file(self.weights, "model.safetensors", "To run without SAM, use --data.segmenter GraphSegmenter.")
 
     def identity(self) -> tuple:
         return repr(self), file_stamps([self._file])
@@ -113,11 +97,7 @@ class SamSegmenter(Segmenter):
         labels = np.zeros((height, width), np.int16)
         # Larger masks go down first, so that an object stays apart from what surrounds it.
         for label, mask in enumerate(sorted(logits, key=lambda mask: -int((mask > 0).sum())), 1):
-            labels[
-                (F.interpolate(mask[None, None], (height, width), mode="bilinear") > 0)[0, 0]
-                .cpu()
-                .numpy()
-            ] = label
+            labels[(F.interpolate(mask[None, None], (height, width), mode="bilinear") > 0)[0, 0].cpu().numpy()] = label
         return labels
 
     def _find_masks(self, embedding: Tensor, grid: tuple[int, int]) -> list[Tensor]:
@@ -132,9 +112,7 @@ class SamSegmenter(Segmenter):
             prompts, waiting = waiting[:_PROMPTS_AT_ONCE], waiting[_PROMPTS_AT_ONCE:]
             for logits in self._decode(embedding, prompts, grid):
                 mask = logits > 0
-                if not any(
-                    2 * (mask & (old > 0)).sum() > 1.4 * (mask | (old > 0)).sum() for old in found
-                ):
+                if not any(2 * (mask & (old > 0)).sum() > 1.4 * (mask | (old > 0)).sum() for old in found):
                     found.append(logits)
                     # A mask of half the picture may well hide objects that are still to be found.
                     covered |= mask & (mask.float().mean() < 0.5)
@@ -145,13 +123,8 @@ class SamSegmenter(Segmenter):
         points = prompts.flip(1)[:, None] * 4 + 1.5, torch.ones_like(prompts[:, :1])
         sparse, dense = self.model.prompt_encoder(points, None, None)
         positions = self.model.prompt_encoder.get_dense_pe()
-        logits, quality = self.model.mask_decoder(
-            embedding, positions, sparse, dense, multimask_output=True
-        )
-        logits, quality = (
-            logits[..., : grid[0], : grid[1]].flatten(0, 1).float(),
-            quality.flatten().float(),
-        )
+        logits, quality = self.model.mask_decoder(embedding, positions, sparse, dense, multimask_output=True)
+        logits, quality = (logits[..., : grid[0], : grid[1]].flatten(0, 1).float(), quality.flatten().float())
         stability = (logits > 1).sum((1, 2)) / (logits > -1).sum((1, 2)).clamp_min(1)
         good = (quality > self.min_iou) & (stability > self.min_stability)
         return logits[good][quality[good].argsort(descending=True)]

@@ -46,6 +46,4 @@ class GraphSegmenter(Segmenter):
 def depth_picture(disparity: np.ndarray) -> np.ndarray:
     """A prior, min-max normalised to uint8 for a segmenter."""
     values = disparity.astype(np.float32)
-    return np.rint((values - values.min()) * (255 / max(float(np.ptp(values)), 1e-20))).astype(
-        np.uint8
-    )
+    return np.rint((values - values.min()) * (255 / max(float(np.ptp(values)), 1e-20))).astype(np.uint8)

@@ -50,9 +50,7 @@ class Stage1:
         """The (H, W) maps of a uint8 (H, W, 3) photo."""
         maps: Arrays = {}
         for field, key in self.keys(photo, name).items():
-            maps[field] = self.cache.fetch(key, partial(self._compute, field, photo, name, maps))[
-                "map"
-            ]
+            maps[field] = self.cache.fetch(key, partial(self._compute, field, photo, name, maps))["map"]
         return maps
 
     def _compute(self, field: str, photo: np.ndarray, name: str, earlier: Arrays) -> Arrays:
@@ -61,6 +59,4 @@ class Stage1:
             with MODEL_LOCK:
                 return {"map": self.prior.of_photo(photo, name).astype(self.dtype)}
         assert self.segmenter
-        return {
-            "map": self.segmenter(depth_picture(earlier["prior"]) if field == "segments" else photo)
-        }
+        return {"map": self.segmenter(depth_picture(earlier["prior"]) if field == "segments" else photo)}

@@ -42,6 +42,4 @@ def refuse_overwrite(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     identities = {(stat.st_dev, stat.st_ino) for stat in (p.stat() for p in inputs if p.exists())}
     for output in outputs:
         if output.exists() and (output.stat().st_dev, output.stat().st_ino) in identities:
-            raise InputError(
-                f"{output} is an input and would be overwritten. Choose another --out."
-            )
+            raise InputError(f"{output} is an input and would be overwritten. Choose another --out.")

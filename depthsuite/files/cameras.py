@@ -10,9 +10,7 @@ import yaml
 from depthsuite.errors import InputError, reading
 from depthsuite.files.tables import parse_table, read_text
 
-_ACCEPTED = (
-    "intrinsics: 'fx fy cx cy', a 3x3 or 3x4 matrix, YAML with those names, or KITTI's calibration"
-)
+_ACCEPTED = "intrinsics: 'fx fy cx cy', a 3x3 or 3x4 matrix, YAML with those names, or KITTI's calibration"
 
 
 @dataclass(frozen=True)
@@ -35,11 +33,7 @@ class Calibration:
         """The intrinsics, once they are known to belong to a photo of ``size``."""
         (height, width), (cx, cy) = size, self.intrinsics[:2, 2]
         if (self.size or size) != size or not (0 <= cx <= width and 0 <= cy <= height):
-            made_for = (
-                f"a {self.size[1]:g}x{self.size[0]:g} photo"
-                if self.size
-                else f"a centre at ({cx:g}, {cy:g})"
-            )
+            made_for = f"a {self.size[1]:g}x{self.size[0]:g} photo" if self.size else f"a centre at ({cx:g}, {cy:g})"
             raise InputError(
                 f"The intrinsics are for {made_for}, but the photo is {width}x{height}. Give this photo's."
             )
@@ -56,11 +50,7 @@ def read_calibration(path: Path, extrinsics: Path | None = None, camera: int = 2
     if len(values) == 4:
         values = [values[0], 0, values[2], 0, values[1], values[3], 0, 0, 1]
     matrix = np.reshape(values, (3, -1)) if len(values) in (9, 12) else np.zeros((3, 3))
-    if not (
-        np.isfinite(matrix).all()
-        and matrix.diagonal().min() > 0
-        and np.allclose(matrix[2, :3], (0, 0, 1))
-    ):
+    if not (np.isfinite(matrix).all() and matrix.diagonal().min() > 0 and np.allclose(matrix[2, :3], (0, 0, 1))):
         raise InputError(
             f"{path} holds {len(values)} usable numbers that form no camera; expected {_ACCEPTED}, row by row."
         )
@@ -72,14 +62,10 @@ def read_calibration(path: Path, extrinsics: Path | None = None, camera: int = 2
         lidar = _transform(fields, path)
     if lidar is not None:
         rectify = np.eye(4)
-        rectify[:3, :3] = np.reshape(
-            fields.get("r_rect_00", fields.get("r0_rect", np.eye(3))), (3, 3)
-        )
+        rectify[:3, :3] = np.reshape(fields.get("r_rect_00", fields.get("r0_rect", np.eye(3))), (3, 3))
         pose = pose @ rectify @ lidar
     sizes = ("yres", "xres"), ("height", "width"), ("image_height", "image_width")
-    size = next(
-        ((fields[h][0], fields[w][0]) for h, w in sizes if h in fields and w in fields), None
-    )
+    size = next(((fields[h][0], fields[w][0]) for h, w in sizes if h in fields and w in fields), None)
     return Calibration(matrix[:, :3], pose, lidar is not None, size)
 
 
@@ -108,9 +94,7 @@ def _fields(path: Path, expected: str) -> dict[str, list[float]]:
 
 def _flatten(node: Any, name: str = "") -> dict[str, list[float]]:
     if isinstance(node, dict):
-        parts = [
-            _flatten(child, name if key == "data" else key.lower()) for key, child in node.items()
-        ]
+        parts = [_flatten(child, name if key == "data" else key.lower()) for key, child in node.items()]
         return {key: values for part in parts for key, values in part.items()}
     try:
         return {name: [float(word) for item in np.ravel(node) for word in str(item).split()]}

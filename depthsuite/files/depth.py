@@ -35,10 +35,7 @@ def read_map(path: Path) -> np.ndarray:
         raise InputError(f"{path} is a '{suffix}' file; expected {ACCEPTED}. Export the raw depth.")
     with reading(path, ACCEPTED):
         readers = {".npy": _read_npy, ".npz": _read_npz, ".exr": _read_exr}
-        return _one_channel(
-            readers[suffix](path) if suffix in readers else decode_map(path.read_bytes(), path),
-            path,
-        )
+        return _one_channel(readers[suffix](path) if suffix in readers else decode_map(path.read_bytes(), path), path)
 
 
 def decode_map(content: bytes, origin: object) -> np.ndarray:
@@ -49,8 +46,7 @@ def decode_map(content: bytes, origin: object) -> np.ndarray:
         raise ValueError("its pixels are cut short or damaged")
     if values.dtype == np.uint8:
         raise InputError(
-            f"{origin} is an 8-bit picture, such as a colourised preview; expected {ACCEPTED}. "
-            "Export the raw depth."
+            f"{origin} is an 8-bit picture, such as a colourised preview; expected {ACCEPTED}. Export the raw depth."
         )
     return values
 
@@ -71,9 +67,7 @@ def write_depth(path: Path, depth: np.ndarray, scale: float = 1.0) -> int:
         import OpenEXR
 
         with atomic_path(path) as partial:
-            OpenEXR.File({"compression": OpenEXR.ZIP_COMPRESSION}, {"Z": values}).write(
-                str(partial)
-            )
+            OpenEXR.File({"compression": OpenEXR.ZIP_COMPRESSION}, {"Z": values}).write(str(partial))
         return 0
     if suffix == ".npy":
         np.save(content, values)
@@ -92,9 +86,7 @@ def _one_channel(values: np.ndarray, origin: object) -> np.ndarray:
         if squeezed.dtype != np.uint8 and np.array_equal(squeezed, grey, equal_nan=True):
             squeezed = squeezed[..., 0]
     if squeezed.ndim != 2 or values.dtype.kind not in "uif":
-        raise InputError(
-            f"{origin} holds {values.dtype} {values.shape}; expected {ACCEPTED}, shaped (H, W)."
-        )
+        raise InputError(f"{origin} holds {values.dtype} {values.shape}; expected {ACCEPTED}, shaped (H, W).")
     return squeezed
 
 
@@ -109,13 +101,9 @@ def _read_npz(path: Path) -> np.ndarray:
     with np.load(path) as arrays:
         name = "depth" if "depth" in arrays or len(arrays) != 1 else arrays.files[0]
         if name not in arrays:
-            raise InputError(
-                f"{path} holds {arrays.files}; expected one array, or one named 'depth'. Rename it."
-            )
+            raise InputError(f"{path} holds {arrays.files}; expected one array, or one named 'depth'. Rename it.")
         if arrays.zip.getinfo(f"{name}.npy").file_size > 8 * MAX_PIXELS:
-            raise InputError(
-                f"{path} is past the limit of {MAX_PIXELS // 10**6} megapixels. Shrink it first."
-            )
+            raise InputError(f"{path} is past the limit of {MAX_PIXELS // 10**6} megapixels. Shrink it first.")
         return arrays[name]
 
 

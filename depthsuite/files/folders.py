@@ -8,9 +8,7 @@ from pathlib import Path
 from depthsuite.errors import InputError
 
 
-def files_by_name(
-    folder: Path, suffixes: Collection[str], skip: Iterable[Path | None] = ()
-) -> dict[str, list[Path]]:
+def files_by_name(folder: Path, suffixes: Collection[str], skip: Iterable[Path | None] = ()) -> dict[str, list[Path]]:
     """Visible files below ``folder``, by relative path without the suffix, in sorted order.
 
     Args:
@@ -21,11 +19,7 @@ def files_by_name(
     found: dict[str, list[Path]] = {}
     skipped = {path.resolve() for path in skip if path}
     for parent, children, files in os.walk(folder, followlinks=True):
-        children[:] = [
-            name
-            for name in children
-            if _visible(name) and Path(parent, name).resolve() not in skipped
-        ]
+        children[:] = [name for name in children if _visible(name) and Path(parent, name).resolve() not in skipped]
         for path in (Path(parent, name) for name in sorted(files) if _visible(name)):
             if path.suffix.lower() in suffixes:
                 name = path.relative_to(folder).with_suffix("").as_posix()
@@ -37,13 +31,9 @@ def only_file(files: dict[str, list[Path]], name: str, role: str) -> Path:
     """The one file called ``name``. ``role`` says what it is, such as "depth in sparse/"."""
     matches = files.get(name, [])
     if not matches:
-        raise InputError(
-            f"'{name}' has no {role}. Files are paired by name, less the suffix; add or rename it."
-        )
+        raise InputError(f"'{name}' has no {role}. Files are paired by name, less the suffix; add or rename it.")
     if len(matches) > 1:
-        raise InputError(
-            f"'{name}' has more than one {role}: {', '.join(p.name for p in matches)}. Keep one."
-        )
+        raise InputError(f"'{name}' has more than one {role}: {', '.join(p.name for p in matches)}. Keep one.")
     return matches[0]
 
 

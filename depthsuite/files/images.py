@@ -11,9 +11,7 @@ from depthsuite.files.atomic import write_bytes
 
 MAX_PIXELS = 64_500_000
 MAX_ASPECT = 8
-PHOTO_SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".npy"}
-)
+PHOTO_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".npy"})
 
 
 def check_size(shape: tuple[int, ...], origin: object) -> None:
@@ -34,9 +32,7 @@ def open_image(source: Path | bytes, origin: object) -> Image.Image:
     try:
         image = Image.open(io.BytesIO(source) if isinstance(source, bytes) else source)
     except Image.DecompressionBombError as error:
-        raise InputError(
-            f"{origin} is past the limit of {MAX_PIXELS // 10**6} megapixels. Shrink it first."
-        ) from error
+        raise InputError(f"{origin} is past the limit of {MAX_PIXELS // 10**6} megapixels. Shrink it first.") from error
     try:
         check_size(image.size[::-1], origin)
     except InputError:
@@ -78,9 +74,7 @@ def as_photo(pixels: np.ndarray, origin: object = "The photo") -> np.ndarray:
         whites = (1, 255, 1023, 4095, 16383, 65535)[pixels.dtype.kind != "f" :]
         white = next(white for white in whites if high <= white)
         pixels = np.rint(pixels * np.float32(255 / white)).astype(np.uint8)
-    return np.require(
-        np.repeat(pixels, 3, 2) if pixels.shape[2] == 1 else pixels, requirements=["C", "W", "E"]
-    )
+    return np.require(np.repeat(pixels, 3, 2) if pixels.shape[2] == 1 else pixels, requirements=["C", "W", "E"])
 
 
 def write_picture(path: Path, picture: np.ndarray) -> None:

@@ -23,9 +23,7 @@ _VERTEX = [(axis, "f4") for axis in "xyz"] + [(band, "u1") for band in ("red", "
 _COLUMNS = ({"u", "x", "col", "column"}, {"v", "y", "row"}, {"depth", "z", "d"})
 
 
-def read_sparse(
-    path: Path, size: Size, calibration: Calibration | None = None, scale: float = 1.0
-) -> np.ndarray:
+def read_sparse(path: Path, size: Size, calibration: Calibration | None = None, scale: float = 1.0) -> np.ndarray:
     """A float32 map with 0 where missing. A depth map keeps its size; points land on ``size``."""
     suffix = path.suffix.lower()
     if suffix in LIST_SUFFIXES:
@@ -33,24 +31,15 @@ def read_sparse(
     if suffix not in CLOUD_SUFFIXES:
         return read_depth(path, scale)
     if calibration is None:
-        raise InputError(
-            f"{path} holds 3D points, which need the camera's intrinsics. Give --intrinsics."
-        )
+        raise InputError(f"{path} holds 3D points, which need the camera's intrinsics. Give --intrinsics.")
     points = _read_cloud(path)
-    if (
-        suffix == ".bin"
-        and not calibration.knows_lidar
-        and len(points)
-        and np.mean(points[:, 2] < 0) > 0.6
-    ):
+    if suffix == ".bin" and not calibration.knows_lidar and len(points) and np.mean(points[:, 2] < 0) > 0.6:
         raise InputError(
             f"Most points of {path} have z < 0, so they are in the lidar's frame, not the camera's. "
             "Give --extrinsics, such as KITTI's calib_velo_to_cam.txt."
         )
     return project(
-        points @ calibration.pose[:3, :3].T + calibration.pose[:3, 3],
-        calibration.intrinsics_for(size),
-        size,
+        points @ calibration.pose[:3, :3].T + calibration.pose[:3, 3], calibration.intrinsics_for(size), size
     )
 
 
@@ -66,9 +55,7 @@ def write_cloud(path: Path, depth: np.ndarray, image: np.ndarray, intrinsics: np
     from plyfile import PlyData, PlyElement
 
     rows, columns = np.nonzero(depth > 0)
-    rays = np.linalg.inv(intrinsics).astype("f4") @ np.array(
-        [columns, rows, np.ones_like(rows)], "f4"
-    )
+    rays = np.linalg.inv(intrinsics).astype("f4") @ np.array([columns, rows, np.ones_like(rows)], "f4")
     fields = [*(rays * depth[rows, columns]), *image[rows, columns].T]
     vertices = np.rec.fromarrays(fields, np.dtype(_VERTEX))
     content = io.BytesIO()

@@ -26,9 +26,7 @@ class Table:
 def read_text(path: Path, expected: str) -> str:
     with reading(path, f"{expected} in UTF-8 text"):
         if path.stat().st_size > MAX_TEXT_BYTES:
-            raise InputError(
-                f"{path} is past the limit of {MAX_TEXT_BYTES >> 20} MB for text. Save it as .npy."
-            )
+            raise InputError(f"{path} is past the limit of {MAX_TEXT_BYTES >> 20} MB for text. Save it as .npy.")
         return path.read_text("utf-8-sig")
 
 
@@ -62,17 +60,13 @@ def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
 
     def inert(value: Any) -> Any:
         return (
-            f"'{value}"
-            if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r", "'"))
-            else value
+            f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r", "'")) else value
         )
 
     text = io.StringIO()
     columns = list(dict.fromkeys(column for row in rows for column in row))
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerows(
-        [map(inert, columns), *([inert(row.get(column, "")) for column in columns] for row in rows)]
-    )
+    writer.writerows([map(inert, columns), *([inert(row.get(column, "")) for column in columns] for row in rows)])
     return text.getvalue()
 
 

@@ -58,7 +58,9 @@ def decode(components: Components, least_weight: float = LEAST_WEIGHT) -> Layers
     """The one decoding that validation, submissions and ``LayerEstimator`` all use."""
     height, width = components.depth.shape[-2:]
     band = max(_BAND_PIXELS // width, 1)
-    rule: Callable[[Components], Layers] = partial(_by_count, least_weight=least_weight) if components.counted else _by_gap
+    rule: Callable[[Components], Layers] = (
+        partial(_by_count, least_weight=least_weight) if components.counted else _by_gap
+    )
     bands = [rule(components.rows(top, top + band)) for top in range(0, height, band)]
     return Layers(*(torch.cat(maps, 2) for maps in zip(*bands, strict=True)))
 
@@ -79,9 +81,7 @@ def _by_gap(components: Components) -> Layers:
 def _by_count(components: Components, least_weight: float) -> Layers:
     """Ours: weights are expected numbers of layers, so it needs no threshold in depth."""
     assert components.weight_logit is not None
-    depth, scale, weight = sort_layers(
-        components.depth, components.scale, components.weight_logit.detach().sigmoid()
-    )
+    depth, scale, weight = sort_layers(components.depth, components.scale, components.weight_logit.detach().sigmoid())
     return _at_counts(weight, depth, scale * depth, least_weight)
 
 
@@ -93,6 +93,4 @@ def _at_counts(weight: Tensor, depth: Tensor, uncertainty: Tensor, mark: float) 
     marks = torch.arange(4, device=weight.device).view(1, 4, 1, 1) + mark
     index = torch.stack([total <= marks for total in running]).sum(0)
     exists, index = index < 4, index.clamp_max(3)
-    return Layers(
-        *(torch.where(exists, values.gather(1, index), 0) for values in (depth, uncertainty))
-    )
+    return Layers(*(torch.where(exists, values.gather(1, index), 0) for values in (depth, uncertainty)))

@@ -41,10 +41,7 @@ class LayerEstimator:
     """
 
     def __init__(
-        self,
-        ckpt_path: str | Path | None = None,
-        device: str | None = None,
-        precision: Precision = "auto",
+        self, ckpt_path: str | Path | None = None, device: str | None = None, precision: Precision = "auto"
     ) -> None:
         self.device, self.precision = pick_device(device), precision
         checkpoint = open_weights(ckpt_path or AUTHORS_RELEASE)

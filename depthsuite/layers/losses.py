@@ -44,28 +44,15 @@ class LayeredLoss:
 
     def __call__(self, components: Components, target: Tensor) -> dict[str, Tensor]:
         """Each term and their ``total``, against (B, 4, H, W) depth with 0 where missing."""
-        terms = (
-            _counted_terms(components, target)
-            if components.counted
-            else self._terms(components, target)
-        )
-        return {
-            **terms,
-            "total": torch.stack(
-                [getattr(self, name) * term for name, term in terms.items()]
-            ).sum(),
-        }
+        terms = _counted_terms(components, target) if components.counted else self._terms(components, target)
+        return {**terms, "total": torch.stack([getattr(self, name) * term for name, term in terms.items()]).sum()}
 
     def _terms(self, components: Components, target: Tensor) -> dict[str, Tensor]:
         assert components.presence is not None
         (target,) = sort_layers(target.masked_fill(~(target > 0), torch.inf))
         valid = target < torch.inf
         target = normalise(target.masked_fill(~valid, 0), valid)
-        depth, scale, count = (
-            normalise(components.depth),
-            components.scale,
-            valid.sum().clamp_min(1),
-        )
+        depth, scale, count = (normalise(components.depth), components.scale, valid.sum().clamp_min(1))
 
         # (B, true layer, component, H, W)
         cost = (target[:, :, None] - depth[:, None]).abs()
@@ -87,17 +74,13 @@ class LayeredLoss:
         if self.mixture == "sorted":
             return cost.diagonal(dim1=1, dim2=2).movedim(-1, 1)
         if components.weight_logit is None:
-            raise InputError(
-                "The weighted mixture needs weights. Set --model.network.outputs weighted."
-            )
+            raise InputError("The weighted mixture needs weights. Set --model.network.outputs weighted.")
         return -(components.weight_logit.log_softmax(1)[:, None] - cost).logsumexp(2)
 
 
 def _match_gradients(residual: Tensor, valid: Tensor) -> Tensor:
     by_layer = gradient_matching(residual, valid)
-    return torch.stack(
-        [weight * by_layer[layer] for layer, weight in enumerate(LAYER_WEIGHTS)]
-    ).sum()
+    return torch.stack([weight * by_layer[layer] for layer, weight in enumerate(LAYER_WEIGHTS)]).sum()
 
 
 def _counted_terms(components: Components, target: Tensor) -> dict[str, Tensor]:

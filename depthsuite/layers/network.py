@@ -17,6 +17,7 @@ from depthsuite.layers.decoding import Components, decode
 from depthsuite.resizing import imagenet_normalise, network_size, resize, size_of
 
 STEPS = 4
+BAND_ROWS = 48
 Outputs = Literal["faithful", "weighted", "counted"]
 
 
@@ -31,9 +32,7 @@ class LayeredNetwork(Network):
 class Head(nn.Module):
     """The paper's decomposer and predictor."""
 
-    def __init__(
-        self, token_width: int, widths: Sequence[int], shared: int, hidden: int, maps: int
-    ) -> None:
+    def __init__(self, token_width: int, widths: Sequence[int], shared: int, hidden: int, maps: int) -> None:
         super().__init__()
         self.decompose = Reassemble(token_width, widths, shared)
         self.fusion = Fusion(shared)
@@ -47,13 +46,23 @@ class Head(nn.Module):
         component = self.decompose(tokens)
         fused = self.fusion(component)
         halved = self.halve(upsample(fused, [2 * side for side in fused.shape[-2:]]))
-        hidden = self.hidden(upsample(halved, size)).relu_()
+        features = upsample(halved, size)
+        if features.is_cuda or torch.is_grad_enabled():
+            return component, self._read_out(features)
+        # On a CPU, bands that fit its cache are far faster than one full-size hidden map.
+        bands = []
+        for top in range(0, size[0], BAND_ROWS):
+            margin = min(top, 1)
+            maps = self._read_out(features[:, :, top - margin : top + BAND_ROWS + 1])
+            bands.append(maps[:, :, margin : margin + BAND_ROWS])
+        return component, torch.cat(bands, 2)
+
+    def _read_out(self, features: Tensor) -> Tensor:
+        hidden = self.hidden(features).relu_()
         with full_precision(hidden):
             # As one dense product: grouped convolutions this thin are slow.
             weight = torch.block_diag(*self.output.weight.flatten(1))
-            return component, F.linear(
-                hidden.movedim(1, -1).float(), weight, self.output.bias
-            ).movedim(-1, 1)
+            return F.linear(hidden.movedim(1, -1).float(), weight, self.output.bias).movedim(-1, 1)
 
 
 class Remapper(nn.Module):
@@ -61,9 +70,7 @@ class Remapper(nn.Module):
 
     def __init__(self, token_width: int, widths: Sequence[int], shared: int) -> None:
         super().__init__()
-        self.unshare = nn.ModuleList(
-            nn.ConvTranspose2d(shared, width, 3, padding=1, bias=False) for width in widths
-        )
+        self.unshare = nn.ModuleList(nn.ConvTranspose2d(shared, width, 3, padding=1, bias=False) for width in widths)
         self.resize = nn.ModuleList(
             [
                 nn.Conv2d(widths[0], widths[0], 4, stride=4),
@@ -78,9 +85,7 @@ class Remapper(nn.Module):
         remaining = []
         for stage, (grid, level) in enumerate(zip(tokens, component, strict=True)):
             size = {"output_size": grid.shape[-2:]} if stage == 3 else {}
-            rest = grid - self.project[stage](
-                self.resize[stage](self.unshare[stage](level), **size)
-            )
+            rest = grid - self.project[stage](self.resize[stage](self.unshare[stage](level), **size))
             remaining.append((rest * (_norm(grid) / (_norm(rest) + 1e-6))).relu_())
         return remaining
 
@@ -137,8 +142,7 @@ class SeeGroupNetwork(LayeredNetwork):
         *stages, shared = widths or (*layout.stage_widths, layout.shared_width)
         maps = 2 if outputs == "faithful" else 3
         self.heads = nn.ModuleList(
-            Head(layout.width, stages, shared, hidden, maps)
-            for _ in range(1 if recurrent else STEPS)
+            Head(layout.width, stages, shared, hidden, maps) for _ in range(1 if recurrent else STEPS)
         )
         self.remapper = Remapper(layout.width, stages, shared) if recurrent else None
         self.to(memory_format=torch.channels_last)
@@ -178,6 +182,4 @@ class SeeGroupNetwork(LayeredNetwork):
             spread = 0.01 + 0.4 * F.softplus(scale)
             return Components(depth.clamp(-9, 9).exp(), spread, None, weight - 1)
         excess = F.softplus(scale).clamp_max(9)
-        return Components(
-            20 * F.softplus(depth), 1 + excess, -excess.detach().clamp_min(1e-30).log(), weight
-        )
+        return Components(20 * F.softplus(depth), 1 + excess, -excess.detach().clamp_min(1e-30).log(), weight)

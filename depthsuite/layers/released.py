@@ -15,21 +15,14 @@ _HEAD_NAMES = [
     (r"^(multi_depth_module\.)?depth_head\.", "heads.0."),
     (r"^heads\.0\.r_projects", "remapper.project"),
     (r"^heads\.0\.r_resize_layers", "remapper.resize"),
-    *(
-        (rf"^heads\.0\.r_scratch\.layer{theirs}_rn", f"remapper.unshare.{ours}")
-        for theirs, ours in _LEVELS
-    ),
+    *((rf"^heads\.0\.r_scratch\.layer{theirs}_rn", f"remapper.unshare.{ours}") for theirs, ours in _LEVELS),
     (r"\.projects\.", ".decompose.project."),
     (r"\.resize_layers\.", ".decompose.resize."),
     *((rf"scratch\.layer{theirs}_rn", f"decompose.share.{ours}") for theirs, ours in _LEVELS),
     *(
         (rf"scratch\.refinenet{theirs}\.{part}", f"fusion.{name}.{ours}")
         for theirs, ours in _LEVELS
-        for part, name in (
-            ("resConfUnit1", "lateral"),
-            ("resConfUnit2", "refine"),
-            ("out_conv", "mix"),
-        )
+        for part, name in (("resConfUnit1", "lateral"), ("resConfUnit2", "refine"), ("out_conv", "mix"))
     ),
     (r"scratch\.output_conv1", "halve"),
 ]
@@ -39,10 +32,7 @@ _FROM_TRANSFORMERS = [
     (r"^neck\.reassemble_stage\.layers\.(\d)\.projection", r"depth_head.projects.\1"),
     (r"^neck\.reassemble_stage\.layers\.(\d)\.resize", r"depth_head.resize_layers.\1"),
     *((rf"^neck\.convs\.{i}", f"depth_head.scratch.layer{i + 1}_rn") for i in range(4)),
-    *(
-        (rf"^neck\.fusion_stage\.layers\.{i}", f"depth_head.scratch.refinenet{4 - i}")
-        for i in range(4)
-    ),
+    *((rf"^neck\.fusion_stage\.layers\.{i}", f"depth_head.scratch.refinenet{4 - i}") for i in range(4)),
     (r"(refinenet\d)\.projection", r"\1.out_conv"),
     (r"residual_layer(\d)\.convolution", r"resConfUnit\1.conv"),
     (r"^head\.conv1", "depth_head.scratch.output_conv1"),
@@ -57,9 +47,7 @@ def from_authors(checkpoint: Checkpoint) -> Checkpoint:
     width = weights["backbone.cls_token"].shape[-1]
     sizes = [size for size, layout in LAYOUTS.items() if layout.width == width]
     if not sizes:
-        raise InputError(
-            f"{checkpoint.path} has an encoder {width} wide; expected DINOv2 S, B or L."
-        )
+        raise InputError(f"{checkpoint.path} has an encoder {width} wide; expected DINOv2 S, B or L.")
     header = {"network": SeeGroupNetwork.__name__, "settings": {"encoder": sizes[0]}, "frozen": []}
     return Checkpoint(checkpoint.path, weights, header)
 
@@ -74,9 +62,7 @@ def start_from(network: SeeGroupNetwork, source: str) -> None:
     if source.endswith(".pth") and not Path(source).exists():
         repository, _, filename = source.rpartition("/")
     path = model_file(
-        repository,
-        filename,
-        "To start from DINOv2 instead, use --model.pretrained facebook/dinov2-large.",
+        repository, filename, "To start from DINOv2 instead, use --model.pretrained facebook/dinov2-large."
     )
     stored = rename(read_tensors(path), _FROM_TRANSFORMERS)
     if not any(name.startswith("depth_head.") for name in stored):
@@ -95,12 +81,8 @@ def start_from(network: SeeGroupNetwork, source: str) -> None:
 
 
 def _our_names(theirs: Weights) -> Weights:
-    encoder = {
-        k.removeprefix("pretrained."): v for k, v in theirs.items() if k.startswith("pretrained.")
-    }
-    weights = rename(
-        {k: v for k, v in theirs.items() if not k.startswith("pretrained.")}, _HEAD_NAMES
-    )
+    encoder = {k.removeprefix("pretrained."): v for k, v in theirs.items() if k.startswith("pretrained.")}
+    weights = rename({k: v for k, v in theirs.items() if not k.startswith("pretrained.")}, _HEAD_NAMES)
     for kind in ("weight", "bias"):
         # The coarsest fusion block has no incoming path, so its first unit is never run.
         for conv in ("conv1", "conv2"):

@@ -25,13 +25,8 @@ class Tuples(NamedTuple):
 def from_benchmark(groups: dict[str, Any] | None) -> Tuples:
     """One subset of ``tuples.json``: a mapping from ``pairs``, ``trips`` and ``quads`` to lists."""
     rows = [(size, row) for kind, size in KINDS.items() for row in (groups or {}).get(kind) or ()]
-    points = [
-        [row[f"p{i + 1}"] if i < size else [PADDING] * 3 for i in range(4)] for size, row in rows
-    ]
-    return Tuples(
-        np.array(points, np.int32).reshape(-1, 4, 3),
-        np.array([row["is_real"] for _, row in rows], bool),
-    )
+    points = [[row[f"p{i + 1}"] if i < size else [PADDING] * 3 for i in range(4)] for size, row in rows]
+    return Tuples(np.array(points, np.int32).reshape(-1, 4, 3), np.array([row["is_real"] for _, row in rows], bool))
 
 
 def to_benchmark(tuples: Tuples) -> dict[str, list[dict[str, Any]]]:
@@ -40,9 +35,7 @@ def to_benchmark(tuples: Tuples) -> dict[str, list[dict[str, Any]]]:
     return {
         kind: [
             {**{f"p{i + 1}": points[i].tolist() for i in range(size)}, "is_real": bool(real)}
-            for points, real in zip(
-                tuples.points[sizes == size], tuples.real[sizes == size], strict=True
-            )
+            for points, real in zip(tuples.points[sizes == size], tuples.real[sizes == size], strict=True)
         ]
         for kind, size in KINDS.items()
     }
@@ -55,11 +48,7 @@ def draw_tuples(layers: np.ndarray, count: int, seed: int) -> Tuples:
     """
     rng, exists = np.random.default_rng(seed), layers > 0
     glass = exists.sum(0) > 1
-    pools = {
-        "glass": np.argwhere(exists & glass),
-        "any": np.argwhere(exists),
-        "absent": np.argwhere(~exists & glass),
-    }
+    pools = {"glass": np.argwhere(exists & glass), "any": np.argwhere(exists), "absent": np.argwhere(~exists & glass)}
 
     def pick(pool: str, *shape: int) -> np.ndarray:
         return pools[pool][rng.integers(len(pools[pool]), size=shape)]
@@ -70,9 +59,7 @@ def draw_tuples(layers: np.ndarray, count: int, seed: int) -> Tuples:
         drawn = np.where(on_glass, pick("glass", 20 * count, size), pick("any", 20 * count, size))
         depth = layers[tuple(drawn.T)].T
         drawn, depth = np.take_along_axis(drawn, depth.argsort(1)[..., None], 1), np.sort(depth, 1)
-        drawn = drawn[(depth[:, 1:] > LEAST_RATIO * depth[:, :-1]).all(1)][
-            : round(count * (1 - FAKE_SHARE))
-        ]
+        drawn = drawn[(depth[:, 1:] > LEAST_RATIO * depth[:, :-1]).all(1)][: round(count * (1 - FAKE_SHARE))]
         fakes = round(len(drawn) * FAKE_SHARE / (1 - FAKE_SHARE)) if len(pools["absent"]) else 0
         both = np.concatenate([drawn, pick("absent", fakes, size)]) if fakes else drawn
         both = both[..., ::-1] * (1, 1, 2) + (0, 0, 1)

@@ -1,20 +1,6 @@
 """Metrics, as torchmetrics that agree at any batch size and process count."""
 
-from depthsuite.metrics.dense import (
-    Delta,
-    DepthMetric,
-    SegmentSILog,
-    completion_metrics,
-    score_images,
-)
+from depthsuite.metrics.dense import Delta, DepthMetric, SegmentSILog, completion_metrics, score_images
 from depthsuite.metrics.layered import LayerErrors, TupleAccuracy
 
-__all__ = [
-    "Delta",
-    "DepthMetric",
-    "LayerErrors",
-    "SegmentSILog",
-    "TupleAccuracy",
-    "completion_metrics",
-    "score_images",
-]
+__all__ = ["Delta", "DepthMetric", "LayerErrors", "SegmentSILog", "TupleAccuracy", "completion_metrics", "score_images"]

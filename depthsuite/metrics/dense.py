@@ -31,9 +31,7 @@ def _silog(preds: Tensor, target: Tensor, mean: Mean) -> Tensor:
 
 
 def _delta(threshold: float, preds: Tensor, target: Tensor, mean: Mean) -> Tensor:
-    return mean(
-        ((torch.maximum(preds / target, target / preds) < threshold) & (preds > 0)).to(preds)
-    )
+    return mean(((torch.maximum(preds / target, target / preds) < threshold) & (preds > 0)).to(preds))
 
 
 FORMULAS: dict[str, Formula] = {
@@ -60,9 +58,7 @@ def _flatten(preds: Tensor, target: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         )
     valid = ((target > LEAST_DEPTH) & (target < torch.inf)).flatten(1)
     dtype = widest_float(preds.device)
-    preds, target = (
-        torch.where(valid, values.flatten(1).to(dtype), 1) for values in (preds, target)
-    )
+    preds, target = (torch.where(valid, values.flatten(1).to(dtype), 1) for values in (preds, target))
     return preds, target, valid
 
 
@@ -70,10 +66,7 @@ def score_images(preds: Tensor, target: Tensor) -> dict[str, Tensor]:
     """Every metric as (B,) values; NaN for an image with no valid truth."""
     preds, target, valid = _flatten(preds, target)
     mean, empty = partial(masked_mean, mask=valid), ~valid.any(1)
-    return {
-        name: formula(preds, target, mean).masked_fill(empty, torch.nan)
-        for name, formula in FORMULAS.items()
-    }
+    return {name: formula(preds, target, mean).masked_fill(empty, torch.nan) for name, formula in FORMULAS.items()}
 
 
 class ImageMean(Metric):
@@ -93,9 +86,7 @@ class ImageMean(Metric):
 
     def add(self, values: Tensor, scored: Tensor) -> None:
         # The state widens here rather than at birth, since not every device has float64.
-        self.total = (
-            self.total.to(widest_float(values.device)) + torch.where(scored, values, 0).sum()
-        )
+        self.total = self.total.to(widest_float(values.device)) + torch.where(scored, values, 0).sum()
         self.images = self.images + scored.sum()
         self.skipped = self.skipped + (~scored).sum()
 
@@ -146,20 +137,16 @@ class SegmentSILog(ImageMean):
         labels, error = segments.flatten(1).long() * valid, _log_error(preds, target)
         empty = error.new_zeros(len(error), int(labels.max()) + 1 if len(error) else 1)
         count, total, squares = (
-            empty.scatter_add(1, labels, values)[:, 1:]
-            for values in (torch.ones_like(error), error, error.square())
+            empty.scatter_add(1, labels, values)[:, 1:] for values in (torch.ones_like(error), error, error.square())
         )
         variance = squares / count.clamp_min(1) - (total / count.clamp_min(1)).square()
         self.add(masked_mean(variance.clamp_min(0), count > 0), (count > 0).any(1))
 
 
-def completion_metrics(
-    prefix: str | None = None, names: Iterable[str] = FORMULAS
-) -> MetricCollection:
+def completion_metrics(prefix: str | None = None, names: Iterable[str] = FORMULAS) -> MetricCollection:
     """rmse, mae, irmse, imae, rel, silog, silog_kitti and delta1 to delta3, for depth in metres."""
     metrics: dict[str, Metric | MetricCollection] = {
-        name: Delta(1.25 ** int(name[-1])) if name.startswith("delta") else DepthMetric(name)
-        for name in names
+        name: Delta(1.25 ** int(name[-1])) if name.startswith("delta") else DepthMetric(name) for name in names
     }
     # Compute groups would merge metrics whose states happen to agree after the first batch.
     return MetricCollection(metrics, prefix=prefix, compute_groups=False)

@@ -53,11 +53,7 @@ class TupleAccuracy(Metric):
 
     def compute(self) -> dict[str, Tensor]:
         """Accuracy from 0 to 1. A group with no tuples is left out."""
-        return {
-            name: torch.tensor(right / total)
-            for name, (right, total) in self.counts().items()
-            if total
-        }
+        return {name: torch.tensor(right / total) for name, (right, total) in self.counts().items() if total}
 
 
 def _every(conditions: Tensor) -> Tensor:

@@ -174,9 +174,7 @@ def lamp(world: World) -> float:
 def crown(world: World, base: float, size: float) -> None:
     """Ragged foliage, ``size`` metres across, above the height ``base``."""
     green = world.between(0.15, 0.45), world.between(0.3, 0.6), world.between(0.1, 0.3)
-    leaves = replace(
-        world.material(Pattern.NOISE), colour=green, contrast=1.0, holes=world.between(0.2, 0.6)
-    )
+    leaves = replace(world.material(Pattern.NOISE), colour=green, contrast=1.0, holes=world.between(0.2, 0.6))
     for _ in range(world.count(3, 6)):
         x, y, z = world.rng.normal(0, size / 5, 3)
         world.add(Shape.BALL, (x, base + abs(y), z), world.rng.uniform(0.4, 0.9, 3) * size, leaves)

@@ -26,9 +26,7 @@ class SceneLibrary:
 
     def __getitem__(self, index: int) -> Scene:
         cache = ArrayCache("scenes")
-        return Scene(
-            **cache.fetch(self.key(index), lambda: vars(render_scene(*self._arguments(index))))
-        )
+        return Scene(**cache.fetch(self.key(index), lambda: vars(render_scene(*self._arguments(index)))))
 
     def _arguments(self, index: int) -> tuple[int, SceneKind, tuple[int, int]]:
         height, width = self.size

@@ -35,9 +35,7 @@ def pixel_slopes(camera: Camera, size: tuple[int, int]) -> tuple[np.ndarray, np.
     return across[None], up[:, None]
 
 
-def cast(
-    solids: list[Solid], camera: Camera, size: tuple[int, int]
-) -> tuple[np.ndarray, np.ndarray, list[Hit]]:
+def cast(solids: list[Solid], camera: Camera, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, list[Hit]]:
     """Returns the opaque depth (inf for sky), the index of the solid there, and the glass hits."""
     depth = np.full(size, np.inf, np.float32)
     nearest = np.zeros(size, np.intp)
@@ -54,9 +52,7 @@ def cast(
     return depth, nearest, glass
 
 
-def _windows(
-    solids: list[Solid], camera: Camera, size: tuple[int, int]
-) -> Iterator[tuple[int, Window]]:
+def _windows(solids: list[Solid], camera: Camera, size: tuple[int, int]) -> Iterator[tuple[int, Window]]:
     spans = np.array([solid.axes * solid.half_size for solid in solids])
     centres = np.array([solid.centre for solid in solids]) - camera.position
     corners = (centres[:, None] + _CORNERS @ spans.transpose(0, 2, 1)) @ camera.axes
@@ -73,9 +69,7 @@ def _windows(
         yield index, (slice(low[index, 0], high[index, 0]), slice(low[index, 1], high[index, 1]))
 
 
-def _intersect(
-    solid: Solid, camera: Camera, across: np.ndarray, up: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _intersect(solid: Solid, camera: Camera, across: np.ndarray, up: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Every solid is a meeting of slabs and one unit sphere or circle, in its own frame."""
     to_local = solid.axes.T / solid.half_size[:, None]
     origin = (to_local @ (camera.position - solid.centre)).tolist()

@@ -23,11 +23,7 @@ def room(world: World) -> Shot:
     yaw = world.rng.normal(-0.8 * eye[0] / width, 0.5)
     if world.glass_share and world.chance(0.6):
         ahead = world.between(1.0, 2.2)
-        at = (
-            eye[0] + ahead * np.sin(yaw) + world.rng.normal(0, 0.5),
-            0,
-            eye[2] + ahead * np.cos(yaw),
-        )
+        at = (eye[0] + ahead * np.sin(yaw) + world.rng.normal(0, 0.5), 0, eye[2] + ahead * np.cos(yaw))
         with world.place(at, world.rng.normal(yaw, 0.5)):
             furniture.screen(world)
     axes = rotation(yaw, world.rng.normal(0.2, 0.13), world.rng.normal(0, 0.035))

@@ -45,9 +45,7 @@ def _clouds(shape: tuple[int, ...], slope: float, rng: np.random.Generator) -> n
     return cv2.resize(fractal_noise(rng, slope), (shape[1], shape[0]))
 
 
-def _surface(
-    solids: list[Solid], index: np.ndarray, points: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _surface(solids: list[Solid], index: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """World normals (3, H, W) and surface coordinates u, v in metres."""
     axes = _lookup([solid.axes for solid in solids], index)
     half = _lookup([solid.half_size for solid in solids], index)
@@ -125,12 +123,7 @@ def _sky(rays: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _draw_glass(
-    colour: np.ndarray,
-    shot: Shot,
-    hit: Hit,
-    rays: np.ndarray,
-    depth: np.ndarray,
-    rng: np.random.Generator,
+    colour: np.ndarray, shot: Shot, hit: Hit, rays: np.ndarray, depth: np.ndarray, rng: np.random.Generator
 ) -> None:
     """Bend, tint and add reflections to what is already drawn behind one glass solid."""
     seen = hit.enter < depth[hit.window]
@@ -151,9 +144,7 @@ def _draw_glass(
     behind = look(column - bend * right, row + bend * up)
     mirrored = look(depth.shape[1] * (0.5 + 0.6 * right) - column / 2, row * 0.7 - 150 * up)
     fresnel = (rng.uniform(0.04, 0.2) + 0.7 * grazing**3)[..., None]
-    glints = cv2.remap(
-        fractal_noise(rng, 1.5), 64 + 50 * right + column / 40, 64 + 50 * up + row / 40, 1
-    )
+    glints = cv2.remap(fractal_noise(rng, 1.5), 64 + 50 * right + column / 40, 64 + 50 * up + row / 40, 1)
     shine = (glints - rng.uniform(0.8, 2)).clip(0, 1) ** 2 + 0.1 * solid.material.contrast**2
     clear = np.array(solid.material.colour, np.float32) * rng.uniform(0.7, 1)
     rim = 1 - rng.uniform(0.2, 1) * grazing[..., None] ** 2

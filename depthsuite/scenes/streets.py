@@ -53,9 +53,7 @@ def _roadside(world: World, side: int, half_road: float) -> None:
     for _ in range(world.count(4, 14)):
         at = side * (half_road + world.between(0.1, 1) * pavement), 0.1, world.log_between(5, 70)
         with world.place(at, world.rng.choice([0, np.pi / 2])):
-            (_tree, _tree, _post, _post, furniture.person, furniture.railing)[world.count(0, 5)](
-                world
-            )
+            (_tree, _tree, _post, _post, furniture.person, furniture.railing)[world.count(0, 5)](world)
 
 
 def _building(world: World, length: float) -> None:
@@ -76,13 +74,9 @@ def _car(world: World) -> None:
     world.box((0, 0.9, -0.2), (1.55, roof - 0.9, length * 0.55), dark)
     world.box((0, roof - 0.05, -0.2), (1.5, 0.08, length * 0.52), paint)
     for x in (-1, 1):
-        world.box(
-            (x * 0.65, 0.68, 0), (0.3, 0.14, length + 0.02), replace(paint, colour=(0.8, 0.2, 0.15))
-        )
+        world.box((x * 0.65, 0.68, 0), (0.3, 0.14, length + 0.02), replace(paint, colour=(0.8, 0.2, 0.15)))
         for z in (-0.3 * length, 0.3 * length):
-            world.add(
-                Shape.TUBE, (x * 0.8 + 0.11, 0.32, z), (0.64, 0.22, 0.64), dark, roll=np.pi / 2
-            )
+            world.add(Shape.TUBE, (x * 0.8 + 0.11, 0.32, z), (0.64, 0.22, 0.64), dark, roll=np.pi / 2)
 
 
 def _tree(world: World) -> None:

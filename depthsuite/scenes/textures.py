@@ -27,9 +27,7 @@ def pick_texture(rng: np.random.Generator, patterns: Sequence[Pattern]) -> int:
     return int(rng.choice(choices)) * VARIANTS + int(rng.integers(VARIANTS))
 
 
-def sample_textures(
-    texture: np.ndarray, u: np.ndarray, v: np.ndarray, footprint: np.ndarray
-) -> np.ndarray:
+def sample_textures(texture: np.ndarray, u: np.ndarray, v: np.ndarray, footprint: np.ndarray) -> np.ndarray:
     """Look up (H, W) textures at (u, v), given with the pixel's footprint in tiles.
 
     Returns:
@@ -61,11 +59,7 @@ def foliage() -> np.ndarray:
 def _atlas() -> np.ndarray:
     rng = np.random.default_rng(0)
     tiles = [[_draw(pattern, rng) for _ in range(VARIANTS)] for pattern in Pattern]
-    rows = [
-        np.hstack([cv2.GaussianBlur(tile, (0, 0), blur) for tile in row])
-        for blur in BLURS
-        for row in tiles
-    ]
+    rows = [np.hstack([cv2.GaussianBlur(tile, (0, 0), blur) for tile in row]) for blur in BLURS for row in tiles]
     return np.vstack(rows)
 
 

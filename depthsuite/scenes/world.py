@@ -103,9 +103,7 @@ class World:
         return int(self.rng.integers(low, high + 1))
 
     @contextmanager
-    def place(
-        self, at: Vector = (0, 0, 0), yaw: float = 0.0, pitch: float = 0.0, roll: float = 0.0
-    ) -> Iterator[None]:
+    def place(self, at: Vector = (0, 0, 0), yaw: float = 0.0, pitch: float = 0.0, roll: float = 0.0) -> Iterator[None]:
         """Start a new object, posed relative to the current one."""
         outer = self._origin, self._axes, self._object_id
         self._objects += 1
@@ -116,13 +114,7 @@ class World:
         self._origin, self._axes, self._object_id = outer
 
     def add(
-        self,
-        shape: Shape,
-        base: Vector,
-        size: Vector,
-        material: Material,
-        pitch: float = 0.0,
-        roll: float = 0.0,
+        self, shape: Shape, base: Vector, size: Vector, material: Material, pitch: float = 0.0, roll: float = 0.0
     ) -> None:
         """Add a solid of full ``size`` whose underside is centred on ``base``, tilted about it."""
         half = np.maximum(np.abs(size), 1e-3) / 2

@@ -13,13 +13,9 @@ from experiments.configs import as_flags
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "root", type=existing, help="holds rgb/ and optionally sparse/, or just the photos"
-    )
+    parser.add_argument("root", type=existing, help="holds rgb/ and optionally sparse/, or just the photos")
     parser.add_argument("--out", type=Path, required=True, help="the .safetensors file to write")
-    parser.add_argument(
-        "--prior", default="depth-anything-v2", help="the prior that you will complete with"
-    )
+    parser.add_argument("--prior", default="depth-anything-v2", help="the prior that you will complete with")
     parser.add_argument("--steps", type=count, default=500, help="training steps (default: 500)")
     accept_flags(parser, "--data.intrinsics FILE")
 
@@ -48,6 +44,4 @@ def run(options: Namespace) -> None:
     chosen = open_weights(best if after < before else "refiner")
     replace(chosen, header={**chosen.header, "prior": options.prior}).export(options.out)
     verdict = "the adapted" if after < before else "no gain, so the shipped"
-    print(
-        f"Held-out loss went from {before:.4f} to {after:.4f}: {verdict} weights are in {options.out}"
-    )
+    print(f"Held-out loss went from {before:.4f} to {after:.4f}: {verdict} weights are in {options.out}")

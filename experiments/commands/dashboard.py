@@ -15,9 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--entity", default="", help="the W&B user or team")
     parser.add_argument("--project", default="depthsuite")
     parser.add_argument("--out", type=Path, help="write the workspace as JSON")
-    parser.add_argument(
-        "--save", action="store_true", help="create it in W&B; needs a login and --entity"
-    )
+    parser.add_argument("--save", action="store_true", help="create it in W&B; needs a login and --entity")
 
 
 def run(options: Namespace) -> None:

@@ -7,12 +7,7 @@ from experiments.commands.options import accept_flags
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--out",
-        type=Path,
-        default=Path("runs"),
-        help="where the demo's folder goes (default: runs)",
-    )
+    parser.add_argument("--out", type=Path, default=Path("runs"), help="where the demo's folder goes (default: runs)")
     accept_flags(parser, "--trainer.max_steps 10")
 
 

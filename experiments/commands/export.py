@@ -11,23 +11,13 @@ from experiments.commands.options import count
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--ckpt_path",
-        default="refiner",
-        help="a checkpoint, or shipped weights' name (default: refiner)",
+        "--ckpt_path", default="refiner", help="a checkpoint, or shipped weights' name (default: refiner)"
     )
     parser.add_argument("--out", type=Path, required=True, help="a .onnx or .safetensors file")
     parser.add_argument(
-        "--size",
-        type=count,
-        nargs=2,
-        default=(228, 304),
-        metavar=("HEIGHT", "WIDTH"),
-        help="the ONNX input's",
+        "--size", type=count, nargs=2, default=(228, 304), metavar=("HEIGHT", "WIDTH"), help="the ONNX input's"
     )
-    parser.add_argument(
-        "--prior",
-        help="build this prior into a refiner's ONNX file; otherwise the prior is an input",
-    )
+    parser.add_argument("--prior", help="build this prior into a refiner's ONNX file; otherwise the prior is an input")
 
 
 def run(options: Namespace) -> None:
@@ -44,7 +34,5 @@ def run(options: Namespace) -> None:
         from depthsuite.onnx import export_onnx
 
         difference = export_onnx(checkpoint, options.out, tuple(options.size), options.prior)
-        print(
-            f"ONNX Runtime agrees with PyTorch to a median relative difference of {difference:.1e}."
-        )
+        print(f"ONNX Runtime agrees with PyTorch to a median relative difference of {difference:.1e}.")
     print(f"Wrote {options.out}")

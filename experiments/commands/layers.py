@@ -16,9 +16,7 @@ OUTPUTS = "layers.npy", "uncertainty.npy", "count.png", "preview.png"
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("image", type=existing, help="a photo, or a folder of them")
     parser.add_argument("--out", type=Path, required=True, help="the folder to write to")
-    parser.add_argument(
-        "--ckpt_path", help="a checkpoint, or compact_layers (default: the authors' 1.4 GB release)"
-    )
+    parser.add_argument("--ckpt_path", help="a checkpoint, or compact_layers (default: the authors' 1.4 GB release)")
     add_hardware(parser)
 
 
@@ -36,17 +34,12 @@ def run(options: Namespace) -> int:
     image, out = options.image, options.out
     if out.resolve() == image.resolve():
         raise InputError(f"{out} is the input. Choose another --out.")
-    photos = (
-        files_by_name(image, PHOTO_SUFFIXES, [out]) if image.is_dir() else {image.stem: [image]}
-    )
+    photos = files_by_name(image, PHOTO_SUFFIXES, [out]) if image.is_dir() else {image.stem: [image]}
     if not photos:
-        raise InputError(
-            f"{image} holds no photos; expected {', '.join(sorted(PHOTO_SUFFIXES))} files."
-        )
+        raise InputError(f"{image} holds no photos; expected {', '.join(sorted(PHOTO_SUFFIXES))} files.")
     targets = {name: {role: out / f"{name}_{role}" for role in OUTPUTS} for name in photos}
     refuse_overwrite(
-        (p for paths in targets.values() for p in paths.values()),
-        (p for paths in photos.values() for p in paths),
+        (p for paths in targets.values() for p in paths.values()), (p for paths in photos.values() for p in paths)
     )
     estimator = LayerEstimator(options.ckpt_path, options.device, options.precision)
 
@@ -61,9 +54,5 @@ def run(options: Namespace) -> int:
 
     settings = file_stamps([estimator.path]), options.precision
     return run_jobs(
-        list(photos),
-        lambda name: Job(name, [only_file(photos, name, "photo")], targets[name]),
-        work,
-        out,
-        settings,
+        list(photos), lambda name: Job(name, [only_file(photos, name, "photo")], targets[name]), work, out, settings
     )

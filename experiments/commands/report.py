@@ -7,18 +7,10 @@ from experiments.commands.options import existing
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "runs", type=existing, nargs="+", help="run folders, or folders that hold them"
-    )
-    parser.add_argument(
-        "--out", type=Path, help="the folder to write to (default: report/ in the first)"
-    )
-    parser.add_argument(
-        "--metrics", nargs="+", help="result names, such as rmse rel (default: the study's)"
-    )
-    parser.add_argument(
-        "--reference", help="the variant that intervals compare with (default: the first)"
-    )
+    parser.add_argument("runs", type=existing, nargs="+", help="run folders, or folders that hold them")
+    parser.add_argument("--out", type=Path, help="the folder to write to (default: report/ in the first)")
+    parser.add_argument("--metrics", nargs="+", help="result names, such as rmse rel (default: the study's)")
+    parser.add_argument("--reference", help="the variant that intervals compare with (default: the first)")
 
 
 def run(options: Namespace) -> None:

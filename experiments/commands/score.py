@@ -10,14 +10,10 @@ from experiments.configs import as_flags, recipe_layers
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "predictions", type=existing, help="a folder of depth maps, named as the frames"
-    )
+    parser.add_argument("predictions", type=existing, help="a folder of depth maps, named as the frames")
     parser.add_argument("--config", required=True, help="the recipe whose data and protocol to use")
     parser.add_argument("--name", help="the method's name in tables (default: the folder's)")
-    parser.add_argument(
-        "--scale", type=positive, help="steps per metre in 16-bit files (default: the data set's)"
-    )
+    parser.add_argument("--scale", type=positive, help="steps per metre in 16-bit files (default: the data set's)")
     accept_flags(parser, "--data.root DIR")
 
 

@@ -15,41 +15,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("study", help=f"a YAML file, or one of: {', '.join(shipped('studies'))}")
     add("--small", action="store_true", help="the form that runs on rendered scenes in minutes")
-    add(
-        "--out",
-        type=Path,
-        default=Path("runs"),
-        help="where the study's folder goes (default: runs)",
-    )
+    add("--out", type=Path, default=Path("runs"), help="where the study's folder goes (default: runs)")
     add("--engine", choices=("local", "slurm", "wandb"), default="local")
     add("--seeds", type=int, nargs="+", help="in place of the study's")
-    add(
-        "--devices",
-        type=count,
-        default=1,
-        help="processes for each trial on a node; above 1 is DDP",
-    )
+    add("--devices", type=count, default=1, help="processes for each trial on a node; above 1 is DDP")
     add("--nodes", type=count, default=1, help="nodes for each trial, on SLURM")
-    add(
-        "--jobs",
-        type=count,
-        help="trials at once (default: as many as the GPUs hold, or 1 on a CPU)",
-    )
-    add(
-        "--sbatch",
-        action="append",
-        default=[],
-        metavar="OPTION",
-        help="as in --sbatch=--partition=gpu; repeatable",
-    )
+    add("--jobs", type=count, help="trials at once (default: as many as the GPUs hold, or 1 on a CPU)")
+    add("--sbatch", action="append", default=[], metavar="OPTION", help="as in --sbatch=--partition=gpu; repeatable")
     add("--wait", action="store_true", help="on SLURM, return when the jobs have ended")
     add("--trial", help="run only this one, as VARIANT/seed-N")
-    add(
-        "--dry-run",
-        "--dry_run",
-        action="store_true",
-        help="check the configs and print the commands",
-    )
+    add("--dry-run", "--dry_run", action="store_true", help="check the configs and print the commands")
     accept_flags(parser, "--data.root DIR")
 
 

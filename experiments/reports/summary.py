@@ -34,11 +34,7 @@ class Run:
 
     @property
     def protocol(self) -> dict[str, Any]:
-        return {
-            k.removeprefix("protocol/"): v
-            for k, v in self.results.items()
-            if k.startswith("protocol/")
-        }
+        return {k.removeprefix("protocol/"): v for k, v in self.results.items() if k.startswith("protocol/")}
 
     def value(self, metric: str) -> float | None:
         return self.results.get(f"test/{metric}", self.results.get(metric))
@@ -46,11 +42,7 @@ class Run:
     def table(self, name: str) -> list[dict[str, str]]:
         path = self.folder / f"{name}.csv"
         with reading(path, "a run's table"):
-            return (
-                list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
-                if path.exists()
-                else []
-            )
+            return list(csv.DictReader(path.read_text("utf-8-sig").splitlines())) if path.exists() else []
 
 
 @dataclass(frozen=True)
@@ -94,46 +86,23 @@ class Summary:
         for variant, runs in self.variants.items():
             for row in (row for run in runs for row in run.table("sparsity")):
                 method = variant if row["method"] == "model" else row["method"]
-                cells.setdefault((row["pattern"], method), []).append(
-                    float(row["rmse"]) * self.unit("rmse")[1]
-                )
-        return [
-            {"pattern": pattern, "method": method, "rmse": np.mean(v)}
-            for (pattern, method), v in cells.items()
-        ]
+                cells.setdefault((row["pattern"], method), []).append(float(row["rmse"]) * self.unit("rmse")[1])
+        return [{"pattern": pattern, "method": method, "rmse": np.mean(v)} for (pattern, method), v in cells.items()]
 
 
-def summarise(
-    folders: list[Path], metrics: list[str] | None, reference: str | None
-) -> list[Summary]:
+def summarise(folders: list[Path], metrics: list[str] | None, reference: str | None) -> list[Summary]:
     """A summary for each study among the tested runs below ``folders``."""
-    found = sorted(
-        {path.parent.resolve() for folder in folders for path in folder.rglob("results.json")}
-    )
+    found = sorted({path.parent.resolve() for folder in folders for path in folder.rglob("results.json")})
     runs = [run for run in map(_read_run, found) if run.protocol]
     if not runs:
-        raise InputError(
-            f"No tested run under {', '.join(map(str, folders))}. Run 'test', 'run' or 'sweep' first."
-        )
+        raise InputError(f"No tested run under {', '.join(map(str, folders))}. Run 'test', 'run' or 'sweep' first.")
     studies = dict.fromkeys(run.study for run in runs)
-    return [
-        _summarise([run for run in runs if run.study == study], metrics, reference)
-        for study in studies
-    ]
+    return [_summarise([run for run in runs if run.study == study], metrics, reference) for study in studies]
 
 
 def _read_run(folder: Path) -> Run:
-    labels = (
-        read_yaml(folder / "config.yaml").get("wandb", {})
-        if (folder / "config.yaml").exists()
-        else {}
-    )
-    return Run(
-        folder,
-        labels.get("study") or "",
-        labels.get("variant") or folder.name,
-        read_results(folder),
-    )
+    labels = read_yaml(folder / "config.yaml").get("wandb", {}) if (folder / "config.yaml").exists() else {}
+    return Run(folder, labels.get("study") or "", labels.get("variant") or folder.name, read_results(folder))
 
 
 def _summarise(runs: list[Run], metrics: list[str] | None, reference: str | None) -> Summary:
@@ -153,28 +122,18 @@ def _summarise(runs: list[Run], metrics: list[str] | None, reference: str | None
     with reading(record, "a sweep's record"):
         study = json.loads(record.read_text()) if first.study and record.exists() else {}
     names = dict.fromkeys([*study.get("variants", []), *(run.variant for run in runs)])
-    variants = {
-        name: own for name in names if (own := [run for run in runs if run.variant == name])
-    }
+    variants = {name: own for name in names if (own := [run for run in runs if run.variant == name])}
     if reference is not None and reference not in variants:
-        raise InputError(
-            f"There is no variant '{reference}'. Expected one of: {', '.join(variants)}."
-        )
+        raise InputError(f"There is no variant '{reference}'. Expected one of: {', '.join(variants)}.")
     wanted = metrics or study.get("metrics") or DEFAULT_METRICS
     present = [metric for metric in wanted if any(run.value(metric) is not None for run in runs)]
     if not present or (metrics and present != metrics):
-        known = ", ".join(
-            key.removeprefix("test/") for key in first.results if key.startswith("test/")
-        )
+        known = ", ".join(key.removeprefix("test/") for key in first.results if key.startswith("test/"))
         raise InputError(
             f"No run has {', '.join(m for m in wanted if m not in present)}. Choose --metrics from: {known}."
         )
-    title = " ".join(
-        filter(None, [study.get("title"), f"[{first.study}]" if first.study else "Runs"])
-    )
-    return Summary(
-        title, variants, present, reference or next(iter(variants)), study.get("published", {})
-    )
+    title = " ".join(filter(None, [study.get("title"), f"[{first.study}]" if first.study else "Runs"]))
+    return Summary(title, variants, present, reference or next(iter(variants)), study.get("published", {}))
 
 
 def _by_frame(runs: list[Run], metric: str) -> np.ndarray | None:

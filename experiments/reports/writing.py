@@ -15,31 +15,20 @@ from experiments.reports.summary import Summary, summarise
 from experiments.reports.tables import escape_markdown, latex, markdown, records_of, tables_of
 
 
-def write_report(
-    folders: list[Path], out: Path, metrics: list[str] | None = None, reference: str | None = None
-) -> str:
+def write_report(folders: list[Path], out: Path, metrics: list[str] | None = None, reference: str | None = None) -> str:
     """Write report.md, .tex, .csv and .html into ``out``, and return the Markdown."""
     summaries = summarise(folders, metrics, reference)
     sections = [(s.title, tables_of(s), _plots(s), _pictures(s)) for s in summaries]
     text = "\n\n".join(
-        part
-        for title, tables, _, _ in sections
-        for part in (f"## {escape_markdown(title)}", *map(markdown, tables))
+        part for title, tables, _, _ in sections for part in (f"## {escape_markdown(title)}", *map(markdown, tables))
     )
-    page = jinja2.Template(
-        Path(__file__).with_name("page.html").read_text("utf-8"), autoescape=True
-    )
+    page = jinja2.Template(Path(__file__).with_name("page.html").read_text("utf-8"), autoescape=True)
     write_text(out / "report.md", text + "\n")
     write_text(
         out / "report.tex",
-        "".join(
-            latex(table, title) + "\n\n" for title, tables, _, _ in sections for table in tables
-        ),
+        "".join(latex(table, title) + "\n\n" for title, tables, _, _ in sections for table in tables),
     )
-    write_text(
-        out / "report.csv",
-        csv_text([record for summary in summaries for record in records_of(summary)]),
-    )
+    write_text(out / "report.csv", csv_text([record for summary in summaries for record in records_of(summary)]))
     write_text(out / "report.html", page.render(sections=sections))
     return text
 
@@ -50,9 +39,7 @@ def _plots(summary: Summary) -> dict[str, str]:
     values = {name: own for name in summary.variants if (own := summary.values(name, metric))}
     plots = {f"{label}; a dot for each seed": bars(values, label)}
     if rows := summary.sparsity():
-        plots["By sparse pattern"] = curves(
-            rows, "pattern", "rmse", "method", summary.unit("rmse")[0]
-        )
+        plots["By sparse pattern"] = curves(rows, "pattern", "rmse", "method", summary.unit("rmse")[0])
     return {caption: _embed(plot, "PNG") for caption, plot in plots.items()}
 
 
@@ -62,11 +49,7 @@ def _pictures(summary: Summary) -> dict[str, str]:
         name: min(runs[0].folder.glob("pictures/test/**/*.png"), default=None)
         for name, runs in summary.variants.items()
     }
-    return {
-        f"{name}: {path.stem}": _embed(Image.open(path), "JPEG")
-        for name, path in firsts.items()
-        if path
-    }
+    return {f"{name}: {path.stem}": _embed(Image.open(path), "JPEG") for name, path in firsts.items() if path}
 
 
 def _embed(picture: np.ndarray | Image.Image, encoding: str) -> str:

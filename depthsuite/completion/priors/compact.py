@@ -23,9 +23,6 @@ class CompactPrior(Prior):
         return read_checkpoint(locate_weights(self.source)).build(CompactDepth).to(self.device)
 
     def predict(self, images: Tensor, name: str | None) -> Tensor:
-        model, images = (
-            self.model,
-            resize(images, network_size(size_of(images), SHORT_SIDE), "bicubic"),
-        )
+        model, images = (self.model, resize(images, network_size(size_of(images), SHORT_SIDE), "bicubic"))
         with autocast(self.device, self.precision):
             return (-model(images)).exp()

@@ -18,9 +18,7 @@ def _optional(module: str, install: str) -> Any:
     try:
         return import_module(module)
     except ImportError as error:
-        raise InputError(
-            f"This prior needs '{module}' ({error}). Run: pip install {install}"
-        ) from error
+        raise InputError(f"This prior needs '{module}' ({error}). Run: pip install {install}") from error
 
 
 class Metric3dPrior(Prior):
@@ -38,9 +36,7 @@ class Metric3dPrior(Prior):
     @cached_property
     def model(self) -> Any:
         runtime = _optional("onnxruntime", "onnxruntime")
-        providers = ["CUDAExecutionProvider"] * (self.device.type == "cuda") + [
-            "CPUExecutionProvider"
-        ]
+        providers = ["CUDAExecutionProvider"] * (self.device.type == "cuda") + ["CPUExecutionProvider"]
         (path,) = self.files(None)
         with reading(path, "an ONNX model"):
             return runtime.InferenceSession(path, providers=providers)
@@ -50,9 +46,7 @@ class Metric3dPrior(Prior):
         height, width = (int(side * scale) for side in size_of(images))
         top, left = (self.CANVAS[0] - height) // 2, (self.CANVAS[1] - width) // 2
         window = ..., slice(top, top + height), slice(left, left + width)
-        canvas = (
-            torch.tensor(self.MEAN_COLOUR).view(1, 3, 1, 1).repeat(len(images), 1, *self.CANVAS)
-        )
+        canvas = torch.tensor(self.MEAN_COLOUR).view(1, 3, 1, 1).repeat(len(images), 1, *self.CANVAS)
         canvas[window] = resize(images, (height, width)).cpu()
         depth = self.model.run(None, {self.model.get_inputs()[0].name: canvas.numpy()})[0]
         depth = torch.from_numpy(depth).reshape(len(images), 1, *depth.shape[-2:])
@@ -63,18 +57,12 @@ class UniDepthPrior(Prior):
     """UniDepth V2, whose ``infer`` takes 0..255 and does its own padding and resizing."""
 
     def files(self, name: str | None) -> list:
-        return [
-            model_file(self.source, name, REMEDY) for name in ("config.json", "model.safetensors")
-        ]
+        return [model_file(self.source, name, REMEDY) for name in ("config.json", "model.safetensors")]
 
     @cached_property
     def model(self) -> Any:
         models = _optional("unidepth.models", "git+https://github.com/lpiccinelli-eth/UniDepth")
-        return (
-            models.UniDepthV2.from_pretrained(str(self.files(None)[0].parent))
-            .to(self.device)
-            .eval()
-        )
+        return models.UniDepthV2.from_pretrained(str(self.files(None)[0].parent)).to(self.device).eval()
 
     def predict(self, images: Tensor, name: str | None) -> Tensor:
         return invert(self.model.infer(images)["depth"])

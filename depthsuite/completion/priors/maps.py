@@ -25,16 +25,12 @@ class MapPrior(Prior):
         if Path(self.source).expanduser().is_file():
             return [Path(self.source).expanduser()]
         if name is None:
-            raise InputError(
-                f"The prior '{self.source}' is not a file, so the frame's name is needed. Pass name=."
-            )
+            raise InputError(f"The prior '{self.source}' is not a file, so the frame's name is needed. Pass name=.")
         return [only_file(self._maps, name, f"prior map in {self.source}")]
 
     def predict(self, images: Tensor, name: str | None) -> Tensor:
         (path,) = self.files(name)
-        values = torch.from_numpy(
-            np.nan_to_num(read_map(path).astype(np.float32), posinf=0, neginf=0)
-        )
+        values = torch.from_numpy(np.nan_to_num(read_map(path).astype(np.float32), posinf=0, neginf=0))
         check_same_view(size_of(images), size_of(values), f"The prior map {path}")
         values = values.to(self.device)[None, None]
         return invert(values) if self.family == "depth" else values

@@ -23,9 +23,7 @@ class TransformersPrior(Prior):
 
     @cached_property
     def _files(self) -> list[Path]:
-        return [
-            model_file(self.source, name, REMEDY) for name in ("config.json", "model.safetensors")
-        ]
+        return [model_file(self.source, name, REMEDY) for name in ("config.json", "model.safetensors")]
 
     @cached_property
     def model(self) -> Any:
@@ -39,9 +37,7 @@ class TransformersPrior(Prior):
                 folder, use_kernels=False, dtype=torch.float32, output_loading_info=True
             )
         if report["missing_keys"]:
-            raise InputError(
-                f"'{self.source}' lacks {len(report['missing_keys'])} of its model's tensors. {REMEDY}"
-            )
+            raise InputError(f"'{self.source}' lacks {len(report['missing_keys'])} of its model's tensors. {REMEDY}")
         if model.config.model_type not in {*_PREDICT_DEPTH, "depth_anything", "dpt"}:
             raise InputError(
                 f"'{self.source}' is a {model.config.model_type} model, whose kind of output is not "
@@ -53,9 +49,7 @@ class TransformersPrior(Prior):
     def _processor(self) -> Any:
         from transformers import AutoImageProcessor
 
-        return AutoImageProcessor.from_pretrained(
-            model_file(self.source, "preprocessor_config.json", REMEDY).parent
-        )
+        return AutoImageProcessor.from_pretrained(model_file(self.source, "preprocessor_config.json", REMEDY).parent)
 
     def predict(self, images: Tensor, name: str | None) -> Tensor:
         family = self.model.config.model_type
@@ -65,9 +59,7 @@ class TransformersPrior(Prior):
         if family == "zoedepth":  # removes its reflection padding only when given these
             sizes["source_sizes"] = sizes["target_sizes"]
         inputs = self._processor(images=list(images.round().byte().cpu()), return_tensors="pt")
-        outputs = self._processor.post_process_depth_estimation(
-            self.model(**inputs.to(self.device)), **sizes
-        )
+        outputs = self._processor.post_process_depth_estimation(self.model(**inputs.to(self.device)), **sizes)
         maps = torch.stack([output["predicted_depth"] for output in outputs])[:, None]
         return invert(maps) if family in _PREDICT_DEPTH else maps
 
