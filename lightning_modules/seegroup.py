@@ -80,9 +80,11 @@ class SeeGroup(Experiment):
         with full_precision(image):
             layers = F.interpolate(batch["layers"], size_of(components.depth), mode="nearest-exact")
             terms = self.criterion(components, layers)
+        if not self.training:
+            # Gradient matching grows as a model finds more layers, so it would pick the wrong checkpoint.
+            return terms["intensity"]
         total = terms.pop("total")
-        if self.training:
-            self.log_dict({f"train/{name}": term for name, term in terms.items()})
+        self.log_dict({f"train/{name}": term for name, term in terms.items()})
         return total
 
     def demonstrate(self, frame: Batch) -> tuple[Batch, Layers]:
