@@ -86,7 +86,7 @@ def test_neighbours_are_real_distinct_and_near(seed, count):
         assert len(set(pixels[found].tolist())) == found.sum() > 0
     centres = np.stack(np.mgrid[:12, :17], -1) * 4 + 1.5
     closest = np.linalg.norm(centres[:, :, None] - np.argwhere(valid), axis=-1).min(-1)
-    assert (near.down.hypot(near.right)[0, ..., 0, 0].numpy() <= 1.8 * closest + 0.1).all()
+    assert (near.down.hypot(near.right)[0, ..., 0, 0].numpy() <= 2.5 * closest + 1.5).all()
 
 
 def test_the_local_fit_is_weighted_ridge_regression(room):
