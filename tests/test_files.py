@@ -104,6 +104,7 @@ def test_photos_of_every_kind(tmp_path):
         "3,2,1.5\n10,7,2.25\n",
         "u,v,depth\n3,2,1.5\n10,7,2.25\n4,4,\n",
         "My points\n\nu;v;depth (m)\n3;2;1,5\n10;7;2,25\n;;\n",
+        "depth,u,v,note\nm,px,px,\n1.5,3,2,near\n2.25,10,7,far\n",
         "3\t2\t1.5\n10\t7\t2.25\n",
         "# u v depth\n3.2  1.9 1.5\n10 7 2.25e0\n",
         '"id","depth","row","col"\n"0","1.5","2","3"\n"1","2.25","7","10"\n',
@@ -122,6 +123,7 @@ def test_point_lists_as_people_save_them(tmp_path, text):
     [
         ("3;2;1,500\n", "decimal or a thousand"),
         ("3,2,1,5\n", "line 1"),
+        ("u,v,depth\n3,2,#DIV/0!\n4,4,1\n", "line 2"),
         ("3,2,1.5\n4,two,1\n", "line 2"),
         ("300,2,1\n400,2,1\n3,2,1\n", "does not fit"),
     ],

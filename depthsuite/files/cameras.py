@@ -85,8 +85,10 @@ def _fields(path: Path, expected: str) -> dict[str, list[float]]:
     text = read_text(path, expected)
     if ":" not in text:
         table = parse_table(text, path)
-        values = [value for _, row in table.rows for value in row]
-        named = zip(table.header, values, strict=True) if len(table.header) == len(values) else ()
+        values = [row.number(column) for row in table.rows for column in range(len(row.cells))]
+        named = [
+            pair for names in table.headers if len(names) == len(values) for pair in zip(names, values, strict=True)
+        ]
         return {name: [value] for name, value in named} | {"": values}
     with reading(path, expected):
         return _flatten(yaml.load(text.replace("%YAML:1.0", "").expandtabs(2), yaml.BaseLoader))

@@ -70,17 +70,19 @@ def _rasterise(pixels: np.ndarray, size: Size) -> np.ndarray:
 
 def _read_list(path: Path, size: Size) -> np.ndarray:
     table = parse_table(read_text(path, "a list of u, v, depth"), path)
-    names = [re.split(r"[^a-z]", name)[0] for name in table.header]
-    found = [[i for i, name in enumerate(names) if name in aliases] for aliases in _COLUMNS]
-    named = all(len(places) == 1 for places in found)
-    columns, count = ([places[0] for places in found], len(names)) if named else ([0, 1, 2], 3)
-    for line, row in table.rows:
-        if not max(columns) < len(row) <= count:
+    columns, count = [0, 1, 2], 3
+    for header in table.headers:
+        names = [re.split(r"[^a-z]", name)[0] for name in header]
+        found = [[i for i, name in enumerate(names) if name in aliases] for aliases in _COLUMNS]
+        if all(len(places) == 1 for places in found):
+            columns, count = [places[0] for places in found], len(names)
+    for row in table.rows:
+        if not max(columns) < len(row.cells) <= count:
             raise InputError(
-                f"{path}, line {line}: expected {count} values with u, v and depth, found {len(row)}. "
+                f"{path}, line {row.line}: expected {count} values with u, v and depth, found {len(row.cells)}. "
                 "Use decimal points, and name the columns in a header if there are more."
             )
-    points = np.array([[row[i] for i in columns] for _, row in table.rows]).reshape(-1, 3)
+    points = np.array([[row.number(i) for i in columns] for row in table.rows]).reshape(-1, 3)
     outside = ((points[:, :2] < -0.5) | (points[:, :2] >= np.subtract(size[::-1], 0.5))).any(1)
     if outside.sum() > 0.1 * len(points) + 1 or (len(points) > 4 and np.nanmax(points[:, :2]) <= 1):
         raise InputError(

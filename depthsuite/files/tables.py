@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,15 +13,37 @@ from depthsuite.errors import InputError, reading
 
 MAX_TEXT_BYTES = 256 * 2**20
 _BLANKS = frozenset({"", "na", "n/a", "#n/a", "null", "none", "-"})
+_NUMBER = re.compile(r"[+-]?((\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 _GROUPED = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
 @dataclass(frozen=True)
-class Table:
-    """``header`` is the last line of words above the rows. Each row has its line number."""
+class Row:
+    origin: Path
+    line: int
+    cells: list[str]
 
-    header: list[str]
-    rows: list[tuple[int, list[float]]]
+    def number(self, column: int) -> float:
+        """The cell's value; NaN if it is empty."""
+        cell, place = self.cells[column], f"{self.origin}, line {self.line}"
+        if cell.lower() in _BLANKS:
+            return float("nan")
+        if _GROUPED.fullmatch(cell):
+            raise InputError(
+                f"{place}: '{cell}' could be a decimal or a thousand. Save the file with decimal points and no "
+                "thousands separators."
+            )
+        if not _NUMBER.fullmatch(cell):
+            raise InputError(f"{place}: expected a plain number, found '{cell[:40]}'. Fix or delete the line.")
+        return float(cell.replace(",", "."))
+
+
+@dataclass(frozen=True)
+class Table:
+    """``headers`` are the lines of words above the rows, in lower case: titles, names or units."""
+
+    headers: list[list[str]]
+    rows: list[Row]
 
 
 def read_text(path: Path, expected: str) -> str:
@@ -31,28 +54,19 @@ def read_text(path: Path, expected: str) -> str:
 
 
 def parse_table(text: str, origin: Path) -> Table:
-    """Rows split by commas, semicolons, tabs, bars or spaces. An empty cell is NaN."""
-    header: list[str] = []
-    rows: list[tuple[int, list[float]]] = []
-    for number, line in enumerate(text.splitlines(), 1):
-        cells = _split(line.strip(" #\u00a0"))
-        if not any(cells):
+    """Rows split by commas, semicolons, tabs, bars or spaces. A line that starts with # is no row."""
+    table = Table([], [])
+    for number, line in enumerate(unicodedata.normalize("NFKC", text).replace("\u2212", "-").splitlines(), 1):
+        cells = _split(line.strip(" #"))
+        numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+        words, comment = [cell.lower() for cell in cells], line.lstrip().startswith("#")
+        if not any(cells) or words in table.headers[:20]:
             continue
-        try:
-            values = [_number(cell, origin, number) for cell in cells]
-        except InputError:
-            raise
-        except ValueError:
-            comment = line.lstrip().startswith("#")
-            if rows and not comment and [cell.lower() for cell in cells] != header:
-                raise InputError(
-                    f"{origin}, line {number}: expected numbers, found '{line.strip()[:60]}'. Fix or delete the line."
-                ) from None
-            header = header if rows else [cell.lower() for cell in cells]
-        else:
-            if not line.lstrip().startswith("#"):
-                rows.append((number, values))
-    return Table(header, rows)
+        if not table.rows and (comment or numbers < min(2, len(cells))):
+            table.headers.append(words)
+        elif not comment:
+            table.rows.append(Row(origin, number, cells))
+    return table
 
 
 def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
@@ -73,18 +87,7 @@ def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
 def _split(line: str) -> list[str]:
     line = line.strip("[]() ,") if "[" in line or line.startswith("(") else line
     separator = next((mark for mark in ";\t|," if mark in line), None)
-    cells = [cell.strip(" \"'\u00a0") for cell in line.split(separator)]
+    cells = [cell.strip(" \"'") for cell in line.split(separator)]
     while cells and not cells[-1] and len(cells) > 3:
         cells.pop()
     return cells
-
-
-def _number(cell: str, origin: Path, line: int) -> float:
-    if cell.lower() in _BLANKS:
-        return float("nan")
-    if _GROUPED.fullmatch(cell):
-        raise InputError(
-            f"{origin}, line {line}: '{cell}' could be a decimal or a thousand. Save the file with "
-            "decimal points and no thousands separators."
-        )
-    return float(cell.replace(",", ".").replace("\u2212", "-"))
