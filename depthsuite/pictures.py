@@ -43,7 +43,7 @@ def colour_bar(span: Span, height: int) -> np.ndarray:
     bar = np.zeros((height, 84, 3), np.uint8)
     bar[:, 4:22] = colourise(values[:, None], span)
     for row in np.linspace(8, height - 8, 5).astype(int):
-        _write(bar, np.format_float_positional(values[row], 3, fractional=False, trim="-"), 26, row + 4)
+        _write(bar, np.format_float_positional(float(values[row]), 3, fractional=False, trim="-"), 26, row + 4)
     return bar
 
 
