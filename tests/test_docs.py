@@ -28,7 +28,7 @@ def test_commands_parse_and_links_exist(page, monkeypatch):
             assert "flags" in options or not flags
             assert "study" not in options or locate(options.study, "studies")
         elif not any("RUN" in arg for arg in args):
-            assert configure(name, args, build=False).settings["model"]
+            assert configure("fit", args, build=False).settings["model"]
     monkeypatch.undo()
     for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
         assert (page.parent / link).exists(), link
