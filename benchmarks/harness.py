@@ -13,7 +13,7 @@ import torch
 from depthsuite.hardware import pick_device, seconds
 
 Work = Callable[[], Any]
-SECONDS_EACH = 3.0
+SECONDS_EACH = 5.0
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def _measure(setup: Callable[..., Work], args: tuple, warm: bool) -> Timing:
     work, device, outputs = setup(*args), pick_device(), []
     first = seconds(lambda: outputs.append(work()), device)
     times = [] if warm else [first]
-    while warm and sum(times) < SECONDS_EACH and len(times) < 50:
+    while warm and (len(times) < 3 or (sum(times) < SECONDS_EACH and len(times) < 50)):
         times.append(seconds(work, device))
     peak = (
         torch.cuda.max_memory_allocated()

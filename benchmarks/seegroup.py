@@ -13,39 +13,55 @@ import torch
 
 from benchmarks.harness import Work, measure, row
 from depthsuite.backbone import LAYOUTS, EncoderSize
-from depthsuite.hardware import Precision, autocast, pick_device
+from depthsuite.checkpoints import Checkpoint
+from depthsuite.hardware import Precision, autocast, pick_device, pick_dtype
+from depthsuite.layers.estimator import LayerEstimator
 from depthsuite.layers.losses import LayeredLoss
 from depthsuite.layers.network import SeeGroupNetwork
 from depthsuite.networks import open_weights
-from depthsuite.resizing import imagenet_normalise
+from depthsuite.resizing import Size, imagenet_normalise, resize
 from depthsuite.scenes import render_scene
 
 PRECISIONS: tuple[Precision, ...] = ("auto", "float32")
+SQUARE, FULL_HD = (518, 518), (1080, 1920)
+TASKS: dict[EncoderSize, list[tuple[str, Size]]] = {
+    "small": [("inference", SQUARE), ("inference", FULL_HD), ("training step", SQUARE)],
+    "large": [("inference", SQUARE), ("training step", SQUARE)],
+}
 
 
 def rows(options: Namespace) -> Iterator[str]:
-    encoders: list[EncoderSize] = ["small"] if options.quick else ["small", "large"]
-    for encoder in encoders:
+    for encoder in list(TASKS)[: 1 if options.quick else None]:
         with TemporaryDirectory() as folder:
-            weights = Path(folder, "weights.pth") if options.peer else None
-            tasks = [("inference", (518, 518)), ("training step", (518, 518))]
-            for task, size in tasks + [("inference", (1080, 1920))] * (encoder == "small"):
+            weights = Path(folder, "weights.pth" if options.peer else "weights.safetensors")
+            measure(_save_weights, options.peer, encoder, weights, warm=False)
+            for task, size in TASKS[encoder]:
                 peer = measure(_theirs, options.peer, encoder, weights, task, size) if options.peer else None
                 for precision in PRECISIONS:
-                    ours = measure(_ours, encoder, weights, task, size, precision)
+                    ours = measure(_infer if task == "inference" else _train, weights, size, precision)
                     gap = f"{np.mean(abs(ours.output / peer.output - 1)):.0e} mean relative difference" if peer else ""
                     yield row(f"SeeGroup {encoder} {task}, {size[1]}x{size[0]}, {precision}", peer, ours, gap)
 
 
-def _example(size: tuple[int, int]) -> tuple[torch.Tensor, torch.Tensor]:
-    scene = render_scene(7, "glass_room", size)
-    layers = np.pad(scene.layers[:4], ((0, max(4 - len(scene.layers), 0)), (0, 0), (0, 0)))
-    image = torch.from_numpy(scene.image).permute(2, 0, 1)
-    return image[None].to(pick_device()), torch.from_numpy(layers)[None].to(pick_device())
+def _example(size: Size) -> tuple[torch.Tensor, torch.Tensor]:
+    scene = render_scene(7, "glass_room", SQUARE)
+    image = resize(torch.from_numpy(scene.image).permute(2, 0, 1)[None], size).byte()
+    return image.to(pick_device()), torch.from_numpy(scene.nearest_layers())[None].to(pick_device())
 
 
-def _stepper(model: torch.nn.Module, loss: Work) -> Work:
-    optimizer = torch.optim.AdamW(model.parameters(), 1e-5)
+def _save_weights(checkout: Path | None, encoder: EncoderSize, path: Path) -> Work:
+    torch.manual_seed(0)
+    if not checkout:
+        network = SeeGroupNetwork(encoder)
+        return lambda: Checkpoint(path, network.state_dict(), network.header()).export(path)
+    model, _ = _build_theirs(checkout, encoder)
+    # Every component present: otherwise their loss has a fault that ours leaves out, and the two differ.
+    model.multi_depth_module.depth_head.scratch.output_conv3[2].bias.data.fill_(-2)
+    return lambda: torch.save(model.state_dict(), path)
+
+
+def _stepper(model: torch.nn.Module, loss: Work, fused: bool | None) -> Work:
+    optimizer = torch.optim.AdamW(model.parameters(), 1e-5, fused=fused)
 
     def step() -> float:
         optimizer.zero_grad()
@@ -58,21 +74,27 @@ def _stepper(model: torch.nn.Module, loss: Work) -> Work:
     return step
 
 
-def _ours(encoder: EncoderSize, weights: Path | None, task: str, size: tuple[int, int], precision: Precision) -> Work:
-    network = open_weights(weights).build(SeeGroupNetwork) if weights else SeeGroupNetwork(encoder).eval()
-    network.to(pick_device())
+def _infer(weights: Path, size: Size, precision: Precision) -> Work:
+    """Up to the components, where the authors' inference stops."""
+    estimator, (image, _) = LayerEstimator(weights, precision=precision), _example(size)
+
+    def infer() -> np.ndarray:
+        with torch.inference_mode(), autocast(estimator.device, estimator.dtype):
+            return estimator.network.components(image).depth.cpu().numpy()
+
+    return infer
+
+
+def _train(weights: Path, size: Size, precision: Precision) -> Work:
+    network = open_weights(weights).build(SeeGroupNetwork).to(pick_device()).train()
     image, layers = _example(size)
 
     def loss() -> torch.Tensor:
-        with autocast(image.device, precision):
+        with autocast(image.device, pick_dtype(image.device, precision)):
             components = network(image)
         return LayeredLoss()(components, layers)["total"]
 
-    def infer() -> np.ndarray:
-        with torch.inference_mode(), autocast(image.device, precision):
-            return network.components(image).depth.cpu().numpy()
-
-    return infer if task == "inference" else _stepper(network.train(), loss)
+    return _stepper(network, loss, fused=True)
 
 
 def peer_module(checkout: Path, name: str) -> Any:
@@ -80,21 +102,23 @@ def peer_module(checkout: Path, name: str) -> Any:
     return import_module(name)
 
 
-def _theirs(checkout: Path, encoder: EncoderSize, weights: Path, task: str, size: tuple[int, int]) -> Work:
-    """The authors' model and loss, built from their own config."""
+def _build_theirs(checkout: Path, encoder: EncoderSize) -> tuple[Any, Any]:
+    """The authors' model and loss, from their own config."""
     config = peer_module(checkout, "mmengine").Config.fromfile(str(checkout / "config" / "train.py")).to_dict()
     peer_module(checkout, "model"), peer_module(checkout, "loss")
     settings, layout = config["seegroup_model"] | {"encoder": f"vit{encoder[0]}"}, LAYOUTS[encoder]
     widths = {"in_channels": layout.width, "features": layout.shared_width, "out_channels": layout.stage_widths}
     settings["multi_depth_module"]["depth_head_module"] |= widths
-    torch.manual_seed(0)
     build = peer_module(checkout, "mmengine.registry").MODELS.build
-    model, criterion = build(settings).to(pick_device()), build(config["criterion"])
-    # Every component present: otherwise their loss has a fault that ours leaves out, and the two differ.
-    model.multi_depth_module.depth_head.scratch.output_conv3[2].bias.data.fill_(-2)
-    torch.save(model.state_dict(), weights)
+    return build(settings), build(config["criterion"])
+
+
+def _theirs(checkout: Path, encoder: EncoderSize, weights: Path, task: str, size: Size) -> Work:
+    model, criterion = _build_theirs(checkout, encoder)
+    model.load_state_dict(torch.load(weights, weights_only=True))
+    model.to(pick_device())
     image, layers = _example(size)
     inputs = {"image": imagenet_normalise(image).contiguous(), "depth": layers, "valid_mask": layers > 0}
     if task == "inference":
         return lambda: model.eval().forward_unscale(inputs)["depth"].cpu().numpy()
-    return _stepper(model, lambda: criterion(inputs, model(inputs))["total"])
+    return _stepper(model, lambda: criterion(inputs, model(inputs))["total"], fused=None)

@@ -4,10 +4,14 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 import numpy as np
+from segment_anything import SamAutomaticMaskGenerator
 
 from benchmarks.harness import Work, measure, row
 from depthsuite.completion.sam import SamSegmenter
+from depthsuite.completion.sam_network import load_sam
 from depthsuite.completion.segmenters import GraphSegmenter, Segmenter, depth_picture
+from depthsuite.hardware import pick_device
+from depthsuite.hub import model_file
 from depthsuite.scenes import Scene, render_scene
 
 
@@ -47,10 +51,8 @@ def _ours(segmenter: Segmenter, seed: int) -> Work:
 
 
 def _stock(seed: int) -> Work:
-    from segment_anything import SamAutomaticMaskGenerator
-
     picture = np.dstack([depth_picture(1 / _scene(seed).layers[0])] * 3)
-    generator = SamAutomaticMaskGenerator(SamSegmenter().model)
+    generator = SamAutomaticMaskGenerator(load_sam(model_file(SamSegmenter.weights, "model.safetensors", "")).to(pick_device()))
 
     def segment() -> np.ndarray:
         labels = np.zeros(picture.shape[:2], np.int16)

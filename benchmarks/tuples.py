@@ -9,7 +9,7 @@ import torch
 
 from benchmarks.harness import Work, measure, row
 from benchmarks.seegroup import peer_module
-from depthsuite.layers.decoding import Components, decode
+from depthsuite.layers.decoding import Components, decode_tuples
 from depthsuite.layers.tuples import PADDING, Tuples, draw_tuples
 from depthsuite.metrics import TupleAccuracy
 
@@ -19,10 +19,9 @@ SIZE = 1080, 1920
 def rows(options: Namespace) -> Iterator[str]:
     for count in (20_000,) if options.quick else (20_000, 200_000):
         peer = measure(_theirs, options.peer, count) if options.peer else None
-        for decoding in (False, True):
-            ours = measure(_ours, count, decoding)
-            check = f"{ours.output} right" + (f", peer {peer.output}" if peer else "")
-            yield row(f"Scoring {count:,} tuples" + ", with all 1920x1080 pixels decoded" * decoding, peer, ours, check)
+        ours = measure(_ours, count)
+        check = f"{ours.output} right" + (f", peer {peer.output}" if peer else "")
+        yield row(f"Decoding and scoring {count:,} tuples of a 1920x1080 photo", peer, ours, check)
 
 
 def _example(count: int) -> tuple[Components, Tuples]:
@@ -32,14 +31,12 @@ def _example(count: int) -> tuple[Components, Tuples]:
     return Components(depth, scale, -(scale - 1).log()), draw_tuples(truth, round(count / 2.7), 0)
 
 
-def _ours(count: int, decoding: bool) -> Work:
+def _ours(count: int) -> Work:
     components, tuples = _example(count)
-    layers, metric = decode(components), TupleAccuracy()
+    metric, (points, real) = TupleAccuracy(), (torch.from_numpy(part)[None] for part in tuples)
 
     def score() -> int:
-        metric.update(
-            (decode(components) if decoding else layers).depth, *(torch.from_numpy(part)[None] for part in tuples)
-        )
+        metric.update(*decode_tuples(components, points), real)
         return int(metric.tally[..., 1].sum())
 
     return score

@@ -8,10 +8,8 @@ from lightning import LightningModule, Trainer
 
 from callbacks.outputs import RunCallback, gather
 from callbacks.previews import draw
-from depthsuite.batches import Batch, Completion, Layers, frame_of, originals, prediction_of
+from depthsuite.batches import Batch, frame_of, originals, prediction_of
 from depthsuite.files.images import write_picture
-from depthsuite.metrics import TupleAccuracy, score_images
-from depthsuite.metrics.layered import count_error
 
 
 class FrameScores(RunCallback):
@@ -37,9 +35,9 @@ class FrameScores(RunCallback):
         batch_idx: int,
         dataloader_idx: int = 0,
     ) -> None:
-        for index in originals(batch):
+        for index, scores in zip(originals(batch), outputs["scores"], strict=True):
             frame, prediction = frame_of(batch, index), prediction_of(outputs["prediction"], index)
-            scores, name = _score(frame, prediction), frame["name"][0]
+            name = frame["name"][0]
             self._rows.append({"frame": name, **scores})
             badness = scores.get("rmse", -scores.get("layer_all/quads/all", np.nan))
             full = len(self._worst) >= self.worst
@@ -54,15 +52,3 @@ class FrameScores(RunCallback):
             for path, (_, _, picture) in zip(paths, worst, strict=True):
                 write_picture(path, picture)
             self.log_pictures(trainer, "worst", paths)
-
-
-def _score(frame: Batch, prediction: Completion | Layers) -> dict[str, float]:
-    if isinstance(prediction, Completion):
-        return {name: float(value) for name, value in score_images(prediction.depth, frame["depth"]).items()}
-    accuracy, chosen = TupleAccuracy().to(prediction.depth.device), ~frame["tuples_first"][0]
-    accuracy.update(prediction.depth, frame["tuples"][:, chosen], frame["tuples_real"][:, chosen])
-    counts = {name: count for name, count in accuracy.counts().items() if name.endswith("/all")}
-    scores = {f"layer_all/{name}": right / total if total else np.nan for name, (right, total) in counts.items()}
-    if "layers" in frame:
-        scores["count_error"] = float(count_error(prediction.depth, frame["layers"]))
-    return scores

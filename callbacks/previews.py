@@ -8,6 +8,7 @@ from lightning import LightningModule, Trainer
 from callbacks.outputs import RunCallback, gather
 from depthsuite.batches import Batch, Completion, Layers, frame_of, originals, prediction_of
 from depthsuite.files.images import write_picture
+from depthsuite.layers.decoding import Components, decode
 from depthsuite.pictures import completion_sheet, layers_sheet
 
 
@@ -48,7 +49,7 @@ class Previews(RunCallback):
         first = batch_idx * getattr(loader, "batch_size", 1)
         return [i for i in originals(batch) if (first + i) * trainer.world_size + trainer.global_rank < self.count]
 
-    def _save(self, split: str, frame: Batch, prediction: Completion | Layers) -> None:
+    def _save(self, split: str, frame: Batch, prediction: Completion | Layers | Components) -> None:
         self._saved.append(self.folder / "pictures" / split / f"{frame['name'][0]}.png")
         write_picture(self._saved[-1], draw(frame, prediction))
 
@@ -57,9 +58,11 @@ class Previews(RunCallback):
         self._saved = []
 
 
-def draw(frame: Batch, prediction: Completion | Layers) -> np.ndarray:
+def draw(frame: Batch, prediction: Completion | Layers | Components) -> np.ndarray:
     """The preview of a batch of one."""
     image = frame["image"][0].permute(1, 2, 0).cpu().numpy()
+    if isinstance(prediction, Components):
+        prediction = decode(prediction)
     if isinstance(prediction, Layers):
         return layers_sheet(image, prediction.depth[0].cpu().numpy())
     maps = (frame["sparse"], prediction.depth, frame.get("prior"), frame.get("depth"), prediction.uncertainty)

@@ -11,9 +11,8 @@ from lightning.pytorch.plugins import TorchCheckpointIO
 
 from callbacks.outputs import RunCallback
 from callbacks.record import last_checkpoint
+from depthsuite.errors import TERMINATED
 from depthsuite.files.atomic import atomic_path
-
-TERMINATED = 128 + signal.SIGTERM
 
 
 class AtomicCheckpointIO(TorchCheckpointIO):

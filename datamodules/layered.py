@@ -13,7 +13,7 @@ import numpy as np
 from datamodules.base import DataModule, Samples, Split
 from depthsuite.layers.tuples import PADDING, Tuples, draw_tuples
 from depthsuite.progress import progress
-from depthsuite.scenes import RENDERER_VERSION, SceneKind
+from depthsuite.scenes import SceneKind
 from depthsuite.scenes.library import GLASS_KINDS, SceneLibrary
 
 TUPLES_OF_EACH_KIND = 400
@@ -87,17 +87,16 @@ class RenderedLayers(DataModule):
     augment: bool = True
 
     def samples(self, split: Split) -> Samples:
-        library = SceneLibrary("test" if split == "predict" else split, self.kinds, self.size)
-        count = self.scenes[["train", "val", "test"].index(library.split)]
+        library = SceneLibrary(split, self.kinds, self.size)
         augment = A.Compose([A.HorizontalFlip(), A.ColorJitter(0.3, 0.3, 0.3, 0.03)], strict=True)
         transform = augment if self.augment and split == "train" else None
-        names = [str(index) for index in range(count)][: self.limit]
+        names = [str(index) for index in range(library.count(self.scenes))][: self.limit]
         return _RenderedSamples(names, self.seed, partial(_read_scene, library), transform, split != "train")
 
     def describe(self, split: Split) -> dict[str, Any]:
-        return {"scenes": f"v{RENDERER_VERSION} {self.size[1]}x{self.size[0]} {','.join(self.kinds)}"}
+        return {"scenes": SceneLibrary(split, self.kinds, self.size).describe()}
 
 
 def _read_scene(library: SceneLibrary, index: int) -> tuple[np.ndarray, np.ndarray]:
     scene = library[index]
-    return scene.image, np.pad(scene.layers[:4], ((0, max(4 - len(scene.layers), 0)), (0, 0), (0, 0)))
+    return scene.image, scene.nearest_layers()

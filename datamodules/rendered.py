@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from datamodules.base import Split
 from datamodules.completion import CompletionData
 from datamodules.frames import Frame, FrameRef
-from depthsuite.scenes import RENDERER_VERSION, SceneKind
+from depthsuite.scenes import SceneKind
 from depthsuite.scenes.library import EVERYDAY_KINDS, SceneLibrary
 
 
@@ -30,16 +30,15 @@ class RenderedScenes(CompletionData):
     first_scene: int = 0
 
     def frames(self, split: Split) -> list[FrameRef]:
-        library = SceneLibrary("test" if split == "predict" else split, self.kinds, self.size)
+        library = SceneLibrary(split, self.kinds, self.size)
         first = self.first_scene if split == "train" else 0
-        count = self.scenes[["train", "val", "test"].index(library.split)]
         return [
             FrameRef(f"{index:06d}", library.key(index), partial(_read, library, index))
-            for index in range(first, first + count)
+            for index in range(first, first + library.count(self.scenes))
         ]
 
     def describe(self, split: Split) -> dict[str, Any]:
-        scenes = f"v{RENDERER_VERSION} {self.size[1]}x{self.size[0]} {','.join(self.kinds)}"
+        scenes = SceneLibrary(split, self.kinds, self.size).describe()
         return {**super().describe(split), "truth": "rendered", "scenes": scenes}
 
 

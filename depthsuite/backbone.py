@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 import torch.nn.functional as F
@@ -10,6 +10,7 @@ from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
+from depthsuite.attention import attend
 from depthsuite.checkpoints import Weights, load_exactly, read_tensors, rename
 from depthsuite.hub import model_file
 from depthsuite.resizing import PATCH
@@ -69,6 +70,8 @@ class Dinov2(nn.Module):
         self.cls_token, self.pos_embed = vit.cls_token, vit.pos_embed
         self.patch_embed = nn.ModuleDict({"proj": vit.patch_embed.proj})
         self.blocks, self.norm = vit.blocks, vit.norm
+        for block in self.blocks:
+            block.attn = _SelfAttention(block.attn)
         for embedding in (self.cls_token, self.pos_embed):
             nn.init.normal_(embedding, std=0.02)
 
@@ -101,6 +104,18 @@ class Dinov2(nn.Module):
         factors = (rows + 0.1) / POSITION_GRID, (columns + 0.1) / POSITION_GRID
         grid = F.interpolate(grid, scale_factor=factors, mode="bicubic")
         return torch.cat([self.pos_embed[:, :1], grid.flatten(2).mT], 1)
+
+
+class _SelfAttention(nn.Module):
+    """timm's attention block, under the same names, through ``attend``."""
+
+    def __init__(self, stock: Any) -> None:
+        super().__init__()
+        self.qkv, self.proj, self.heads, self.scale = stock.qkv, stock.proj, stock.num_heads, stock.scale
+
+    def forward(self, tokens: Tensor, **_: Any) -> Tensor:
+        query, key, value = self.qkv(tokens).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        return self.proj(attend(query, key, value, self.scale).transpose(1, 2).flatten(2))
 
 
 def original_names(weights: Weights) -> Weights:

@@ -4,7 +4,7 @@ Depth is z along the optical axis, in metres inside data sets, and 0 where missi
 those of a batch; one sample lacks the leading B.
 """
 
-from typing import Any, NamedTuple, TypedDict, cast
+from typing import Any, NamedTuple, TypedDict, TypeVar, cast
 
 import torch
 from torch import Tensor
@@ -49,13 +49,16 @@ class Layers(NamedTuple):
     uncertainty: Tensor
 
 
+Maps = TypeVar("Maps", bound=tuple)
+
+
 def frame_of(batch: Batch, index: int) -> Batch:
     """One frame, as a batch of one."""
     fields = cast(dict[str, Any], batch)
     return cast(Batch, {key: value[index : index + 1] for key, value in fields.items()})
 
 
-def prediction_of(prediction: Completion | Layers, index: int) -> Completion | Layers:
+def prediction_of(prediction: Maps, index: int) -> Maps:
     """One frame's prediction, as a batch of one."""
     fields: list[Any] = [None if maps is None else maps[index : index + 1] for maps in prediction]
     return type(prediction)(*fields)

@@ -1,8 +1,11 @@
-"""The one error that means "your input, not our bug"."""
+"""How things end early: the one error that means "your input, not our bug", and pre-emption."""
 
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
+
+TERMINATED = 128 + signal.SIGTERM  # the exit status of a run that was asked to stop, and can resume
 
 
 class InputError(ValueError):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Literal
 
 import torch
+from torch import nn
 
 from depthsuite.errors import InputError
 
@@ -28,9 +29,21 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
-def autocast(device: torch.device, precision: Precision = "auto") -> torch.autocast:
+def pick_dtype(device: torch.device, precision: Precision = "auto") -> torch.dtype:
     lowered = has_fast_bfloat16(device) if precision == "auto" else precision == "bfloat16"
-    return torch.autocast(device.type, torch.bfloat16, enabled=lowered)
+    return torch.bfloat16 if lowered else torch.float32
+
+
+def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16)
+
+
+def lower_weights(dtype: torch.dtype, *parts: nn.Module) -> None:
+    """Store matrices and filters as ``dtype``, for inference. Autocast would convert them at every call."""
+    for part in parts:
+        for layer in part.modules():
+            if isinstance(layer, nn.Linear | nn.Conv2d | nn.ConvTranspose2d):
+                layer.to(dtype)
 
 
 def seconds(work: Callable[[], object], device: torch.device) -> float:

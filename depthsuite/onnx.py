@@ -64,7 +64,7 @@ def export_onnx(checkpoint: Checkpoint, target: Path, size: Size, prior: str | N
     else:
         assert isinstance(network, Refiner)
         built_in = make_prior(prior, "cpu", "float32") if prior else None
-        if built_in and built_in.family not in ("compact", "transformers"):
+        if built_in and not built_in.traceable:
             raise InputError(f"The prior '{prior}' can't be built in. Drop --prior, and feed its map to the graph.")
         model, names = (_Completion(network, built_in), ["image", "sparse"] + ["prior"] * (prior is None))
     inputs = _example(size, 0)

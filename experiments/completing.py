@@ -15,11 +15,11 @@ from depthsuite.files.atomic import refuse_overwrite
 from depthsuite.files.cameras import read_calibration
 from depthsuite.files.depth import DEPTH_SUFFIXES, INTEGER_SUFFIXES, write_depth
 from depthsuite.files.folders import files_by_name, only_file
-from depthsuite.files.images import PHOTO_SUFFIXES, read_photo, write_picture
+from depthsuite.files.images import read_photo, write_picture
 from depthsuite.files.points import SPARSE_SUFFIXES, read_sparse, write_cloud
 from depthsuite.pictures import completion_sheet
 from depthsuite.resizing import check_same_view
-from experiments.jobs import Job, run_jobs
+from experiments.jobs import Job, find_photos, run_jobs
 
 
 class FileCompleter:
@@ -46,12 +46,10 @@ class FileCompleter:
     def _run_folders(self, image: Path, sparse: Path, out: Path) -> int:
         if out.resolve() in (image.resolve(), sparse.resolve()):
             raise InputError(f"{out} is an input folder. Choose another --out.")
-        photos = files_by_name(image, PHOTO_SUFFIXES, [out, sparse])
+        photos = find_photos(image, [out, sparse])
         depths = files_by_name(sparse, SPARSE_SUFFIXES, [out, image])
         calibrations = {path.resolve() for path in (self.options.intrinsics, self.options.extrinsics) if path}
         depths = {name: paths for name, paths in depths.items() if paths[0].resolve() not in calibrations}
-        if not photos:
-            raise InputError(f"{image} holds no photos; expected {', '.join(sorted(PHOTO_SUFFIXES))} files.")
         if image.resolve() == sparse.resolve():
             raise InputError(
                 "The photos and the depth are in one folder, where they can't be told apart. Separate them."

@@ -14,12 +14,11 @@ from queue import SimpleQueue
 import torch
 import yaml
 
-from depthsuite.errors import InputError
+from depthsuite.errors import TERMINATED, InputError
 from depthsuite.files.atomic import write_text
 
 Command = list[str]
 WARNING_SECONDS = 120
-TERMINATED = 143
 
 
 def device_slots(devices: int, jobs: int | None) -> list[dict[str, str]]:

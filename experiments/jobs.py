@@ -10,6 +10,8 @@ from pathlib import Path
 from depthsuite.cache import file_stamps, fingerprint
 from depthsuite.errors import InputError
 from depthsuite.files.atomic import write_text
+from depthsuite.files.folders import files_by_name
+from depthsuite.files.images import PHOTO_SUFFIXES
 from depthsuite.progress import progress
 
 # While one frame is in the model, the next is decoded and the last is written.
@@ -23,6 +25,13 @@ class Job:
     name: str
     inputs: list[Path]
     outputs: dict[str, Path]
+
+
+def find_photos(folder: Path, skip: Sequence[Path]) -> dict[str, list[Path]]:
+    photos = files_by_name(folder, PHOTO_SUFFIXES, skip)
+    if not photos:
+        raise InputError(f"{folder} holds no photos; expected {', '.join(sorted(PHOTO_SUFFIXES))} files.")
+    return photos
 
 
 def run_jobs(

@@ -1,6 +1,7 @@
 """The ``depthsuite`` command. Nothing heavy is imported until the arguments have been checked."""
 
 import argparse
+import re
 import sys
 from importlib import import_module
 
@@ -18,6 +19,11 @@ TRAINER_COMMANDS = {
     "prepare": "fill the stage-1 cache ahead of time",
 }
 COMMANDS = ("complete", "layers", "adapt", "score", "demo", "sweep", "report", "dashboard", "export")
+# The first word of every flag that a trainer command takes.
+TRAINER_FLAGS = (
+    *("model", "data", "trainer", "wandb", "config", "print_config", "print_shtab", "help"),
+    *("ckpt_path", "run_dir", "save_every", "seed_everything", "test_only"),
+)
 
 
 def main(args: list[str] | None = None) -> int:
@@ -45,8 +51,16 @@ def _run_trainer(command: str, args: list[str]) -> None:
         raise InputError(
             f"'{command}' needs --config RECIPE or --ckpt_path FILE. Recipes: {', '.join(shipped('recipes'))}."
         )
-    for name in split_recipes(args)[0]:
+    recipes, flags = split_recipes(args)
+    for name in recipes:
         recipe_layers(name)
+    for flag in flags:
+        word = re.match(r"--(\w+)", flag)
+        if word and not any(known.startswith(word[1]) for known in TRAINER_FLAGS):
+            raise InputError(
+                f"'{command}' has no option {word[0]}. Options are like --trainer.max_steps, --model.lr, "
+                f"--data.root and --ckpt_path; 'depthsuite {command} --help' lists them."
+            )
     from experiments.runs import run
 
     run(command, args)

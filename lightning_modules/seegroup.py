@@ -1,5 +1,6 @@
 """SeeGroup's training and evaluation."""
 
+import math
 from typing import Any, Literal
 
 import torch
@@ -9,13 +10,15 @@ from torch import Tensor, nn
 
 from depthsuite.batches import Batch, Layers, originals
 from depthsuite.errors import InputError
-from depthsuite.hardware import Precision, autocast, full_precision
+from depthsuite.hardware import Precision, autocast, full_precision, pick_dtype
+from depthsuite.layers.decoding import Components, decode, decode_tuples
 from depthsuite.layers.losses import LayeredLoss
 from depthsuite.layers.network import LayeredNetwork, SeeGroupNetwork
 from depthsuite.layers.released import start_from
-from depthsuite.layers.tuples import PADDING
+from depthsuite.layers.tuples import KINDS, PADDING
 from depthsuite.metrics import LayerErrors, TupleAccuracy
 from depthsuite.metrics.dense import FrameMean
+from depthsuite.metrics.layered import count_error
 from depthsuite.resizing import network_size, size_of
 from depthsuite.tokens import cached_tokens
 from lightning_modules.base import Experiment
@@ -63,8 +66,7 @@ class SeeGroup(Experiment):
             start_from(self.network, self.pretrained)
 
     def forward(self, batch: Batch) -> Layers:
-        with autocast(self.device, self.inference_precision):
-            return self.network.estimate(batch["image"])
+        return decode(self._components(batch))
 
     def loss(self, batch: Batch) -> Tensor:
         if "layers" not in batch:
@@ -94,14 +96,15 @@ class SeeGroup(Experiment):
         if "layers" in batch and isinstance(self.network, SeeGroupNetwork):
             super().validation_step(batch, batch_idx)
         if "tuples" in batch:
-            self._score(batch)
+            self._score(batch, self._components(batch))
 
     def on_validation_epoch_end(self) -> None:
         super().on_validation_epoch_end()
         self._log_scores("val")
 
     def test_step(self, batch: Batch, batch_idx: int) -> dict[str, Any]:
-        return {"prediction": self._score(batch)}
+        components = self._components(batch)
+        return {"prediction": components, "scores": self._score(batch, components)}
 
     def on_test_epoch_end(self) -> None:
         self._log_scores("test")
@@ -115,23 +118,34 @@ class SeeGroup(Experiment):
         groups: list[dict[str, Any]] = [{"params": []}, {"params": [], "lr": self.encoder_lr}]
         for name, value in self.network.named_parameters():
             groups[name.startswith("backbone.")]["params"] += [value] * value.requires_grad
-        optimizer = torch.optim.AdamW(groups, self.lr, (0.9, 0.99), weight_decay=0.01)
+        optimizer = torch.optim.AdamW(groups, self.lr, (0.9, 0.99), weight_decay=0.01, fused=True)
+        # Lightning refuses to clip for an optimiser that offers to unscale the gradients itself.
+        optimizer._step_supports_amp_scaling = False
         total = self.trainer.estimated_stepping_batches
         return self.scheduled(optimizer, lambda step: max(1 - step / total, 0) ** 0.9)
 
-    def _score(self, batch: Batch) -> Layers:
-        layers, keep = self(batch), originals(batch)
-        depth, tuples, first = (layers.depth[keep], batch["tuples"][keep], batch["tuples_first"][keep])
-        for subset, member in (("layer_all", ~first), ("layer_first", first)):
-            self.accuracy[subset].update(
-                depth, tuples.masked_fill(~member[..., None, None], PADDING), batch["tuples_real"][keep]
-            )
-        scorable = (tuples != PADDING).flatten(1).any(1)
+    def _components(self, batch: Batch) -> Components:
+        with autocast(self.device, pick_dtype(self.device, self.inference_precision)):
+            return self.network.components(batch["image"])
+
+    def _score(self, batch: Batch, components: Components) -> list[dict[str, float]]:
+        """Add the original frames to the totals, and return each one's own scores."""
+        keep = originals(batch)
+        depth, tuples = (values[keep] for values in decode_tuples(components, batch["tuples"]))
+        real, first = batch["tuples_real"][keep], batch["tuples_first"][keep][..., None, None]
+        of_all_layers = tuples.masked_fill(first, PADDING)
+        self.accuracy["layer_all"].update(depth, of_all_layers, real)
+        self.accuracy["layer_first"].update(depth, tuples.masked_fill(~first, PADDING), real)
+        scores = [_own_accuracy(*frame) for frame in zip(depth, of_all_layers, real, strict=True)]
+        scorable = (tuples[..., 2] != PADDING).flatten(1).any(1)
         if "layers" in batch:
-            self.errors.update(depth, batch["layers"][keep])
-            scorable |= (batch["layers"][keep] > 0).flatten(1).any(1)
+            dense, truth = decode(components).depth[keep], batch["layers"][keep]
+            self.errors.update(dense, truth)
+            for own, error in zip(scores, count_error(dense, truth).tolist(), strict=True):
+                own["count_error"] = error
+            scorable |= (truth > 0).flatten(1).any(1)
         self.frames.update(scorable.float(), scorable)
-        return layers
+        return scores
 
     def _log_scores(self, split: str) -> None:
         if not self.frames.update_called:
@@ -146,3 +160,9 @@ class SeeGroup(Experiment):
         self.log_totals(values, split)
         self.errors.reset()
         self.frames.reset()
+
+
+def _own_accuracy(depth: Tensor, tuples: Tensor, real: Tensor) -> dict[str, float]:
+    """One frame's accuracy on each kind of tuple; NaN for a kind that it lacks."""
+    accuracy = TupleAccuracy().to(depth.device)(depth[None], tuples[None], real[None])
+    return {f"layer_all/{kind}/all": float(accuracy.get(f"{kind}/all", math.nan)) for kind in KINDS}

@@ -14,7 +14,7 @@ from depthsuite.completion.patterns import Pattern
 from depthsuite.completion.refiner import Refiner, complete_batch
 from depthsuite.errors import InputError
 from depthsuite.hardware import full_precision
-from depthsuite.metrics import SegmentSILog, completion_metrics
+from depthsuite.metrics import SegmentSILog, completion_metrics, score_images
 from depthsuite.metrics.dense import ImageMean
 from lightning_modules.base import Experiment
 
@@ -101,7 +101,9 @@ class StarryGazer(Experiment):
         self.metrics.update(depth, truth)
         if "segments" in batch:
             self.segment_silog.update(depth, truth, batch["segments"][keep])
-        return {"prediction": completion}
+        by_metric = score_images(depth, truth)
+        scores = [{name: float(values[index]) for name, values in by_metric.items()} for index in range(len(keep))]
+        return {"prediction": completion, "scores": scores}
 
     def on_test_epoch_end(self) -> None:
         counter = cast(ImageMean, self.metrics["rmse"])

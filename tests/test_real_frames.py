@@ -3,8 +3,10 @@
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pytest
 
+from depthsuite import Completer, LayerEstimator
 from depthsuite.files.depth import read_depth
 from depthsuite.files.images import read_photo
 from depthsuite.results import read_results
@@ -50,3 +52,28 @@ def test_the_shipped_layers_beat_one_opaque_layer(cli):
     cli("test", "--config=baselines/rendered_opaque", scenes, "--run_dir=opaque")
     layers, opaque = (read_results(Path(name))["test/layer_all/quads/all"] for name in ("layers", "opaque"))
     assert layers > opaque + 0.15
+
+
+def onnx_inputs(photo):
+    return {"image": np.float32(photo.transpose(2, 0, 1)[None])}
+
+
+def test_onnx_completion_equals_pytorch_on_real_frames(cli, samples):
+    cli("export", "--out=a.onnx", "--size", 480, 640, "--prior=compact")
+    session, completer = onnxruntime.InferenceSession("a.onnx"), Completer("compact", precision="float32")
+    for photo, measured in [PAIRS[3], ("other/tum/TUM_color.png", "other/tum/TUM_depth.png")]:
+        photo, measured = read_photo(samples / photo), read_depth(samples / measured)
+        sparse = measured * (np.random.default_rng(0).random(measured.shape) < 0.005)
+        depth, uncertainty = session.run(None, onnx_inputs(photo) | {"sparse": sparse[None, None]})
+        expected = completer(photo, sparse)
+        assert np.percentile(abs(depth[0, 0] / expected.depth - 1), 99) < 1e-4
+        assert np.percentile(abs(uncertainty[0, 0] / expected.uncertainty - 1), 99) < 1e-2
+
+
+def test_onnx_layers_equal_pytorch_on_a_real_frame(cli, samples):
+    photo = read_photo(samples / PAIRS[1][0])
+    cli("export", "--ckpt_path=compact_layers", "--out=a.onnx", "--size", *photo.shape[:2])
+    depth = onnxruntime.InferenceSession("a.onnx").run(["depth"], onnx_inputs(photo))[0][0]
+    expected = LayerEstimator("compact_layers", precision="float32")(photo)
+    assert expected.count.max() > 1
+    assert np.isclose(depth, expected.depth, rtol=1e-3).mean() > 0.999

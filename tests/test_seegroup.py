@@ -183,8 +183,7 @@ def test_counted_decoding_has_no_scale(unit):
 
 
 def test_drawn_tuples_are_true_and_survive_the_benchmark_format():
-    layers = render_scene(0, "glass_tabletop", (42, 56)).layers[:4]
-    layers = np.pad(layers, ((0, 4 - len(layers)), (0, 0), (0, 0)))
+    layers = render_scene(0, "glass_tabletop", (42, 56)).nearest_layers()
     tuples, metric = (from_benchmark(json.loads(json.dumps(to_benchmark(draw_tuples(layers, 50, 0))))), TupleAccuracy())
     metric.update(*(torch.from_numpy(part)[None] for part in (layers, *tuples)))
     assert [metric.counts()[f"{kind}/all"] for kind in ("pairs", "trips", "quads")] == [(50, 50)] * 3

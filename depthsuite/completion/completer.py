@@ -1,6 +1,7 @@
 """Dense depth from a photo and sparse points, with no Trainer."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from depthsuite.batches import Completion
 from depthsuite.completion.guided import GuidedRefiner
 from depthsuite.completion.priors import DEFAULT_PRIOR, Prior, make_prior
 from depthsuite.completion.refiner import PlainRefiner
@@ -60,8 +62,8 @@ class Completer:
         ckpt_path: A refiner's checkpoint; by default the shipped one.
         device: By default CUDA, if there is one.
         precision: Of the prior; ``auto`` is bfloat16 where the hardware has it.
-        compile: Run the refiner through ``torch.compile``, with CUDA graphs on a GPU. The first
-            call at each size then takes minutes.
+        compile: Run the prior and the refiner as one ``torch.compile`` graph, which a GPU replays
+            as a CUDA graph. The first call at each size then takes minutes.
     """
 
     def __init__(
@@ -75,10 +77,18 @@ class Completer:
         self.device = pick_device(device)
         checkpoint = open_weights(ckpt_path or "refiner")
         self.refiner = checkpoint.build(GuidedRefiner, PlainRefiner).to(self.device)
-        if compile:
-            self.refiner.compile(mode="reduce-overhead", dynamic=False)
         prior = prior or (ckpt_path and checkpoint.header.get("prior")) or DEFAULT_PRIOR
         self.prior = prior if isinstance(prior, Prior) else make_prior(prior, str(self.device), precision)
+        self._infer: Callable[[Tensor, Tensor, str | None], Completion] = self._both_stages
+        if compile and self.prior.traceable:
+            self.prior.load()
+            graph = torch.compile(self._both_stages, mode="reduce-overhead", dynamic=False)
+            self._infer = lambda pixels, points, name: graph(pixels, points, None)  # a new name would recompile
+        elif compile:
+            self.refiner.compile(mode="reduce-overhead", dynamic=False)
+
+    def _both_stages(self, pixels: Tensor, points: Tensor, name: str | None) -> Completion:
+        return self.refiner(pixels, self.prior(pixels, name), points)
 
     @torch.no_grad()
     def __call__(
@@ -101,7 +111,7 @@ class Completer:
         photo = shrink_photo(photo)
         points = resize_sparse(measured, photo.shape[:2]).to(self.device)[None, None]
         pixels = torch.from_numpy(photo).to(self.device).permute(2, 0, 1)[None]
-        depth, uncertainty = self.refiner(pixels, self.prior(pixels, name), points)
+        depth, uncertainty = self._infer(pixels, points, name)
 
         def enlarge(values: Tensor) -> Tensor:
             return resize(values, size)[0, 0].cpu()

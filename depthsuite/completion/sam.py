@@ -11,38 +11,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from depthsuite.cache import file_stamps
-from depthsuite.checkpoints import load_exactly, read_tensors, rename
 from depthsuite.completion.segmenters import Segmenter
 from depthsuite.completion.stage1 import MODEL_LOCK
-from depthsuite.errors import InputError
-from depthsuite.hardware import Precision, autocast, pick_device
+from depthsuite.hardware import Precision, pick_device, pick_dtype
 from depthsuite.hub import model_file
 from depthsuite.resizing import resize
 
-_SIZES = {768: "vit_b", 1024: "vit_l", 1280: "vit_h"}
-_PROMPTS_AT_ONCE = 8
-_FROM_TRANSFORMERS = [
-    (r"^vision_encoder\.layers", "image_encoder.blocks"),
-    (r"^vision_encoder", "image_encoder"),
-    (r"patch_embed\.projection", "patch_embed.proj"),
-    *((rf"neck\.{name}", f"neck.{i}") for i, name in enumerate(("conv1", "layer_norm1", "conv2", "layer_norm2"))),
-    *(
-        (rf"\.mask_embed\.{name}", f".mask_downscaling.{i}")
-        for i, name in ((0, "conv1"), (1, "layer_norm1"), (3, "conv2"), (4, "layer_norm2"), (6, "conv3"))
-    ),
-    *((f"upscale_{name}", f"output_upscaling.{i}") for i, name in ((0, "conv1"), (1, "layer_norm"), (3, "conv2"))),
-    (r"layer_norm", "norm"),
-    (r"\.point_embed\.", ".point_embeddings."),
-    (
-        r"^(shared_image_embedding|prompt_encoder\.shared_embedding)\..*",
-        "prompt_encoder.pe_layer.positional_encoding_gaussian_matrix",
-    ),
-]
-_PERCEPTRONS = [
-    (r"(hypernetworks_mlps\.\d|iou_prediction_head)\.layers\.0", r"\1.layers.1"),
-    (r"proj_in", "layers.0"),
-    (r"proj_out", "layers.2"),
-]
+_PROMPTS_AT_ONCE = 4
 
 
 @dataclass
@@ -73,32 +48,33 @@ class SamSegmenter(Segmenter):
 
     @cached_property
     def model(self) -> Any:
-        from segment_anything import sam_model_registry
+        from depthsuite.completion.sam_network import RelativeAttention, load_sam
 
-        tensors = read_tensors(self._file)
-        if "vision_encoder.pos_embed" in tensors:
-            tensors = rename(tensors, _FROM_TRANSFORMERS + _PERCEPTRONS)
-        positions = tensors.get("image_encoder.pos_embed")
-        if positions is None or positions.shape[-1] not in _SIZES:
-            raise InputError(f"{self._file} is not a SAM checkpoint. Give ViT-B, L or H weights.")
-        model = sam_model_registry[_SIZES[positions.shape[-1]]]()
-        load_exactly(model, tensors, self._file)
-        return model.eval().to(pick_device())
+        model, device = load_sam(self._file), pick_device()
+        for block in model.image_encoder.blocks:
+            block.attn = RelativeAttention(block.attn)
+        for part in (model.image_encoder, model.mask_decoder):  # the prompts' coordinates need float32
+            part.to(pick_dtype(device, self.precision))
+        return model.to(device)
 
     @torch.no_grad()
     def __call__(self, picture: np.ndarray) -> np.ndarray:
         height, width = picture.shape[:2]
         # Masks are decoded on a grid a quarter of the 1,024-pixel input.
         grid = round(256 * height / max(height, width)), round(256 * width / max(height, width))
-        with MODEL_LOCK, autocast(self.model.device, self.precision):
-            pixels = torch.tensor(np.atleast_3d(picture), device=self.model.device).permute(2, 0, 1)
-            pixels = resize(pixels.expand(1, 3, -1, -1), (4 * grid[0], 4 * grid[1]))
-            logits = self._find_masks(self.model.image_encoder(self.model.preprocess(pixels)), grid)
+        with MODEL_LOCK:
+            logits = self._find_masks(self._embed(picture, grid), grid)
         labels = np.zeros((height, width), np.int16)
         # Larger masks go down first, so that an object stays apart from what surrounds it.
         for label, mask in enumerate(sorted(logits, key=lambda mask: -int((mask > 0).sum())), 1):
             labels[(F.interpolate(mask[None, None], (height, width), mode="bilinear") > 0)[0, 0].cpu().numpy()] = label
         return labels
+
+    def _embed(self, picture: np.ndarray, grid: tuple[int, int]) -> Tensor:
+        """SAM pads the picture to a square. Leaving those tokens out is faster, but finds fewer objects."""
+        pixels = torch.tensor(np.atleast_3d(picture), device=self.model.device).permute(2, 0, 1)
+        pixels = self.model.preprocess(resize(pixels.expand(1, 3, -1, -1), (4 * grid[0], 4 * grid[1])))
+        return self.model.image_encoder(pixels.to(pick_dtype(pixels.device, self.precision)))
 
     def _find_masks(self, embedding: Tensor, grid: tuple[int, int]) -> list[Tensor]:
         engine = torch.quasirandom.SobolEngine(2, scramble=True, seed=0)
@@ -122,9 +98,13 @@ class SamSegmenter(Segmenter):
         """The good masks of (N, 2) row and column prompts, as logits, best first."""
         points = prompts.flip(1)[:, None] * 4 + 1.5, torch.ones_like(prompts[:, :1])
         sparse, dense = self.model.prompt_encoder(points, None, None)
-        positions = self.model.prompt_encoder.get_dense_pe()
-        logits, quality = self.model.mask_decoder(embedding, positions, sparse, dense, multimask_output=True)
-        logits, quality = (logits[..., : grid[0], : grid[1]].flatten(0, 1).float(), quality.flatten().float())
+        # One pixel-major map for all prompts, so that the decoder's tokens are contiguous.
+        positions, dense = (
+            maps[:1].to(embedding, memory_format=torch.channels_last)
+            for maps in (self.model.prompt_encoder.get_dense_pe(), dense)
+        )
+        logits, quality = self.model.mask_decoder(embedding, positions, sparse.to(embedding), dense, True)
+        logits, quality = logits[..., : grid[0], : grid[1]].flatten(0, 1).float(), quality.flatten().float()
         stability = (logits > 1).sum((1, 2)) / (logits > -1).sum((1, 2)).clamp_min(1)
         good = (quality > self.min_iou) & (stability > self.min_stability)
         return logits[good][quality[good].argsort(descending=True)]

@@ -3,9 +3,9 @@
 import torch.nn.functional as F
 from torch import Tensor
 
-from depthsuite.batches import Layers
 from depthsuite.completion.priors import Prior, make_prior
 from depthsuite.completion.refiner import unit_range
+from depthsuite.layers.decoding import Components
 from depthsuite.layers.network import STEPS, LayeredNetwork
 
 
@@ -16,7 +16,7 @@ class OpaqueLayer(LayeredNetwork):
         super().__init__(prior=prior)
         self._prior: Prior | None = None
 
-    def estimate(self, image: Tensor) -> Layers:
+    def components(self, image: Tensor) -> Components:
         self._prior = self._prior or make_prior(self.settings["prior"], str(image.device))
         depth = F.pad(1 / (unit_range(self._prior(image)) + 0.2), (0, 0, 0, 0, 0, STEPS - 1))
-        return Layers(depth, 0 * depth)
+        return Components(depth, 0 * depth, presence=depth.sign())

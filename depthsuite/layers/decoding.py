@@ -57,12 +57,28 @@ def sort_layers(key: Tensor, *carried: Tensor) -> list[Tensor]:
 def decode(components: Components, least_weight: float = LEAST_WEIGHT) -> Layers:
     """The one decoding that validation, submissions and ``LayerEstimator`` all use."""
     height, width = components.depth.shape[-2:]
-    band = max(_BAND_PIXELS // width, 1)
+    band = max(_BAND_PIXELS // max(width, 1), 1)
     rule: Callable[[Components], Layers] = (
         partial(_by_count, least_weight=least_weight) if components.counted else _by_gap
     )
     bands = [rule(components.rows(top, top + band)) for top in range(0, height, band)]
     return Layers(*(torch.cat(maps, 2) for maps in zip(*bands, strict=True)))
+
+
+def decode_tuples(components: Components, tuples: Tensor) -> tuple[Tensor, Tensor]:
+    """Decode only the pixels that (B, T, 4, 3) tuples name, a tiny share of a photo's.
+
+    Returns:
+        (B, 4, 1, 4T) depth with a column for each point, and the tuples moved onto it. Padding, and
+        points outside the photo, stay outside.
+    """
+    height, width = components.depth.shape[-2:]
+    x, y, layer = tuples.flatten(1, 2).unbind(2)
+    pixels = (y.clamp(0, height - 1) * width + x.clamp(0, width - 1)).long()[:, None].expand(-1, 4, -1)
+    gathered = components.map(lambda values: values.flatten(2).gather(2, pixels)[:, :, None])
+    columns = torch.arange(x.shape[1], dtype=x.dtype, device=x.device).expand_as(x)
+    outside = (x < 0) | (x >= width) | (y < 0) | (y >= height)
+    return decode(gathered).depth, torch.stack([columns, outside, layer], 2).view_as(tuples)
 
 
 def _by_gap(components: Components) -> Layers:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from depthsuite.files.images import as_photo
-from depthsuite.hardware import Precision, autocast, pick_device
+from depthsuite.hardware import Precision, autocast, lower_weights, pick_device, pick_dtype
 from depthsuite.layers.network import SeeGroupNetwork
 from depthsuite.networks import AUTHORS_RELEASE, open_weights
 
@@ -43,14 +43,17 @@ class LayerEstimator:
     def __init__(
         self, ckpt_path: str | Path | None = None, device: str | None = None, precision: Precision = "auto"
     ) -> None:
-        self.device, self.precision = pick_device(device), precision
+        self.device = pick_device(device)
+        self.dtype = pick_dtype(self.device, precision)
         checkpoint = open_weights(ckpt_path or AUTHORS_RELEASE)
-        self.path, self.network = checkpoint.path, checkpoint.build(SeeGroupNetwork).to(self.device)
+        self.path, self.network = checkpoint.path, checkpoint.build(SeeGroupNetwork)
+        lower_weights(self.dtype, *self.network.bulk())
+        self.network.to(self.device)
 
     @torch.inference_mode()
     def __call__(self, image: np.ndarray) -> LayeredDepth:
         """``image`` is uint8 (H, W, 3); grey, RGBA, 16-bit and float photos work too."""
         photo = torch.from_numpy(as_photo(np.asarray(image))).to(self.device)
-        with autocast(self.device, self.precision):
+        with autocast(self.device, self.dtype):
             layers = self.network.estimate(photo.permute(2, 0, 1)[None])
         return LayeredDepth(*(maps[0].cpu().numpy() for maps in layers))

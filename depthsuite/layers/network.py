@@ -12,21 +12,23 @@ from depthsuite.backbone import Dinov2, EncoderSize
 from depthsuite.batches import Layers
 from depthsuite.checkpoints import Network
 from depthsuite.dpt import Fusion, Reassemble, upsample
-from depthsuite.hardware import full_precision
+from depthsuite.enlarging import enlarge_and_convolve, read_out
 from depthsuite.layers.decoding import Components, decode
 from depthsuite.resizing import imagenet_normalise, network_size, resize, size_of
 
 STEPS = 4
-BAND_ROWS = 48
 Outputs = Literal["faithful", "weighted", "counted"]
 
 
 class LayeredNetwork(Network):
     """A trained model or a baseline."""
 
-    def estimate(self, image: Tensor) -> Layers:
-        """The layers of a (B, 3, H, W) photo in 0..255, at its own size."""
+    def components(self, image: Tensor) -> Components:
+        """The components of a (B, 3, H, W) photo in 0..255, at its own size."""
         raise NotImplementedError
+
+    def estimate(self, image: Tensor) -> Layers:
+        return decode(self.components(image))
 
 
 class Head(nn.Module):
@@ -45,24 +47,8 @@ class Head(nn.Module):
         """The component's pyramid, and its float32 (B, maps, H, W) outputs before activation."""
         component = self.decompose(tokens)
         fused = self.fusion(component)
-        halved = self.halve(upsample(fused, [2 * side for side in fused.shape[-2:]]))
-        features = upsample(halved, size)
-        if features.is_cuda or torch.is_grad_enabled():
-            return component, self._read_out(features)
-        # On a CPU, bands that fit its cache are far faster than one full-size hidden map.
-        bands = []
-        for top in range(0, size[0], BAND_ROWS):
-            margin = min(top, 1)
-            maps = self._read_out(features[:, :, top - margin : top + BAND_ROWS + 1])
-            bands.append(maps[:, :, margin : margin + BAND_ROWS])
-        return component, torch.cat(bands, 2)
-
-    def _read_out(self, features: Tensor) -> Tensor:
-        hidden = self.hidden(features).relu_()
-        with full_precision(hidden):
-            # As one dense product: grouped convolutions this thin are slow.
-            weight = torch.block_diag(*self.output.weight.flatten(1))
-            return F.linear(hidden.movedim(1, -1).float(), weight, self.output.bias).movedim(-1, 1)
+        halved = enlarge_and_convolve(fused, self.halve, [2 * side for side in fused.shape[-2:]])
+        return component, read_out(halved, self.hidden, self.output, size)
 
 
 class Remapper(nn.Module):
@@ -147,6 +133,11 @@ class SeeGroupNetwork(LayeredNetwork):
         self.remapper = Remapper(layout.width, stages, shared) if recurrent else None
         self.to(memory_format=torch.channels_last)
 
+    def bulk(self) -> list[nn.Module]:
+        """The parts that may run in lower precision: all but the output layers."""
+        inner = [part for head in self.heads for part in head.children() if part is not head.output]
+        return [self.backbone, *inner, *([self.remapper] if self.remapper else [])]
+
     def encode(self, image: Tensor) -> list[Tensor]:
         """Token maps of a (B, 3, 14h, 14w) image in 0..255."""
         return self.backbone(imagenet_normalise(image))
@@ -172,9 +163,6 @@ class SeeGroupNetwork(LayeredNetwork):
         # The authors' resize aliases, and their weights expect it; a small model sees too little that way.
         small = resize(image, size) if self.outputs == "counted" else upsample(image.float(), size)
         return self(small).map(lambda values: upsample(values, size_of(image)))
-
-    def estimate(self, image: Tensor) -> Layers:
-        return decode(self.components(image))
 
     def _activate(self, depth: Tensor, scale: Tensor, weight: Tensor | None = None) -> Components:
         if self.outputs == "counted":

@@ -43,6 +43,10 @@ class Scene:
     object_ids: np.ndarray
     intrinsics: np.ndarray
 
+    def nearest_layers(self, count: int = 4) -> np.ndarray:
+        """Exactly ``count`` layers, with 0 in those that the scene lacks."""
+        return np.pad(self.layers[:count], ((0, max(count - len(self.layers), 0)), (0, 0), (0, 0)))
+
 
 def render_scene(seed: int, kind: SceneKind = "room", size: tuple[int, int] = (294, 392)) -> Scene:
     """Render the scene of this seed and kind at ``size`` (height, width)."""

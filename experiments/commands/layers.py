@@ -25,18 +25,16 @@ def run(options: Namespace) -> int:
     from depthsuite.completion.stage1 import MODEL_LOCK
     from depthsuite.files.atomic import refuse_overwrite
     from depthsuite.files.depth import write_depth
-    from depthsuite.files.folders import files_by_name, only_file
-    from depthsuite.files.images import PHOTO_SUFFIXES, read_photo, write_picture
+    from depthsuite.files.folders import only_file
+    from depthsuite.files.images import read_photo, write_picture
     from depthsuite.layers.estimator import LayerEstimator
     from depthsuite.pictures import layers_sheet
-    from experiments.jobs import Job, run_jobs
+    from experiments.jobs import Job, find_photos, run_jobs
 
     image, out = options.image, options.out
     if out.resolve() == image.resolve():
         raise InputError(f"{out} is the input. Choose another --out.")
-    photos = files_by_name(image, PHOTO_SUFFIXES, [out]) if image.is_dir() else {image.stem: [image]}
-    if not photos:
-        raise InputError(f"{image} holds no photos; expected {', '.join(sorted(PHOTO_SUFFIXES))} files.")
+    photos = find_photos(image, [out]) if image.is_dir() else {image.stem: [image]}
     targets = {name: {role: out / f"{name}_{role}" for role in OUTPUTS} for name in photos}
     refuse_overwrite(
         (p for paths in targets.values() for p in paths.values()), (p for paths in photos.values() for p in paths)

@@ -1,12 +1,14 @@
 """The interface of every prior."""
 
+from typing import ClassVar
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from depthsuite.cache import file_stamps
 from depthsuite.errors import InputError
-from depthsuite.hardware import Precision, pick_device
+from depthsuite.hardware import Precision, pick_device, pick_dtype
 from depthsuite.resizing import resize, size_of
 
 REMEDY = "To run without it, use --prior compact (--data.prior compact in a recipe)."
@@ -19,9 +21,12 @@ class Prior:
     a run whose stage 1 is cached never does.
     """
 
+    traceable: ClassVar[bool] = False  # plain PyTorch, so that it can join a compiled or exported graph
+
     def __init__(self, family: str, source: str, device: str | None, precision: Precision) -> None:
         self.family, self.source = family, source
         self.device, self.precision = pick_device(device), precision
+        self.dtype = pick_dtype(self.device, precision)
 
     def files(self, name: str | None) -> list:
         """The files that decide the result for the frame ``name``."""

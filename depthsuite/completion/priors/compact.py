@@ -6,13 +6,15 @@ from torch import Tensor, nn
 
 from depthsuite.checkpoints import locate_weights, read_checkpoint
 from depthsuite.completion.priors.base import Prior
-from depthsuite.hardware import autocast
+from depthsuite.hardware import autocast, lower_weights
 from depthsuite.resizing import network_size, resize, size_of
 
 SHORT_SIDE = 294  # as trained
 
 
 class CompactPrior(Prior):
+    traceable = True
+
     def files(self, name: str | None) -> list:
         return [locate_weights(self.source)]
 
@@ -20,9 +22,11 @@ class CompactPrior(Prior):
     def model(self) -> nn.Module:
         from depthsuite.completion.compact import CompactDepth
 
-        return read_checkpoint(locate_weights(self.source)).build(CompactDepth).to(self.device)
+        model = read_checkpoint(locate_weights(self.source)).build(CompactDepth)
+        lower_weights(self.dtype, model.backbone, model.reassemble, model.fusion)
+        return model.to(self.device)
 
     def predict(self, images: Tensor, name: str | None) -> Tensor:
         model, images = (self.model, resize(images, network_size(size_of(images), SHORT_SIDE), "bicubic"))
-        with autocast(self.device, self.precision):
+        with autocast(self.device, self.dtype):
             return (-model(images)).exp()

@@ -7,17 +7,21 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from depthsuite.attention import attend
 from depthsuite.completion.priors.base import REMEDY, Prior, invert
+from depthsuite.enlarging import read_out
 from depthsuite.errors import InputError, reading
-from depthsuite.hardware import autocast
+from depthsuite.hardware import autocast, lower_weights
 from depthsuite.hub import model_file
-from depthsuite.resizing import imagenet_normalise, network_size, resize, size_of
+from depthsuite.resizing import PATCH, imagenet_normalise, network_size, resize, size_of
 
 # Families whose own post-processing returns depth; DPT returns disparity.
 _PREDICT_DEPTH = frozenset({"zoedepth", "depth_pro", "glpn"})
 
 
 class TransformersPrior(Prior):
+    traceable = True
+
     def files(self, name: str | None) -> list:
         return self._files
 
@@ -28,7 +32,7 @@ class TransformersPrior(Prior):
     @cached_property
     def model(self) -> Any:
         folder = self._files[0].parent
-        from transformers import AutoModelForDepthEstimation
+        from transformers import AttentionInterface, AutoModelForDepthEstimation
         from transformers.utils.logging import disable_progress_bar
 
         disable_progress_bar()
@@ -43,6 +47,10 @@ class TransformersPrior(Prior):
                 f"'{self.source}' is a {model.config.model_type} model, whose kind of output is not "
                 "known. Save its maps, and use --prior depth:FOLDER or disparity:FOLDER."
             )
+        if model.config.model_type == "depth_anything":
+            AttentionInterface.register("depthsuite", _attention)
+            model.backbone.set_attn_implementation("depthsuite")
+            lower_weights(self.dtype, model.backbone, model.neck)
         return model.eval().to(self.device, memory_format=torch.channels_last)
 
     @cached_property
@@ -67,8 +75,16 @@ class TransformersPrior(Prior):
         # The stock processor would shrink a 256x1216 crop to 112x518; the authors' rule does not.
         height, width = network_size(size_of(images), 518)
         pixels = imagenet_normalise(resize(images, (height, width), "bicubic"))
-        model, grid = self.model, (height // 14, width // 14)
-        with autocast(self.device, self.precision):
-            fused = model.neck(model.backbone(pixels).feature_maps, *grid)
-        maps = model.head([level.float() for level in fused], *grid)[:, None]
+        model, head = self.model, self.model.head
+        with autocast(self.device, self.dtype):
+            fused = model.neck(model.backbone(pixels).feature_maps, height // PATCH, width // PATCH)
+            raw = read_out(head.conv1(fused[head.head_in_index]), head.conv2, head.conv3, (height, width))
+        maps = head.activation2(raw)
         return invert(maps) if model.config.depth_estimation_type == "metric" else maps
+
+
+def _attention(
+    module: Any, query: Tensor, key: Tensor, value: Tensor, mask: None, *, scaling: float, **_: Any
+) -> tuple[Tensor, None]:
+    """``attend`` as transformers calls it."""
+    return attend(query, key, value, scaling).transpose(1, 2), None
