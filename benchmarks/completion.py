@@ -18,25 +18,22 @@ FRAMES = {"NYU": ((228, 304), 500), "KITTI": ((352, 1216), 20_000)}
 
 
 def rows(options: Namespace) -> Iterator[str]:
+    size, points = FRAMES["NYU"]
     with TemporaryDirectory() as folder:
-        measure(_save_depth_anything, folder, warm=False)
-        for name, (size, points) in FRAMES.items():
-            yield row(
-                f"Refiner at {name}'s size; peer is the prior's forward pass",
-                measure(_prior, folder, size),
-                measure(_refiner, size, points),
-            )
-        size, points = FRAMES["NYU"]
-        yield row(
-            "Whole completion, 304x228, Depth Anything V2 Small's architecture",
-            None,
-            measure(_whole, folder, size, points),
-        )
+        measure((_save_depth_anything, folder), warm=False)
+        for name, frame in FRAMES.items():
+            prior, refiner = measure((_prior, folder, frame[0]), (_refiner, *frame))
+            yield row(f"Refiner at {name}'s size; peer is our own forward pass of the prior", prior, refiner)
+        cases = {
+            "Whole completion, 304x228, Depth Anything V2 Small's architecture": (_whole, folder, size, points),
+            "Whole completion, 304x228, compact": (_whole, "compact", size, points),
+            "Refiner, ten times NYU's points": (_refiner, size, 10 * points),
+            "Refiner, ten times NYU's pixels": (_refiner, (720, 960), points),
+        }
         if torch.cuda.is_available():
-            yield row("The same, with compile=True", None, measure(_whole, folder, size, points, True))
-    yield row("Whole completion, 304x228, compact", None, measure(_whole, "compact", size, points))
-    yield row("Refiner, ten times NYU's points", None, measure(_refiner, size, 10 * points))
-    yield row("Refiner, ten times NYU's pixels", None, measure(_refiner, (720, 960), points))
+            cases["Whole completion with Depth Anything, compile=True"] = (_whole, folder, size, points, True)
+        for label, timing in zip(cases, measure(*cases.values()), strict=True):
+            yield row(label, None, timing)
 
 
 def example(size: Size, points: int) -> tuple[np.ndarray, np.ndarray]:

@@ -4,6 +4,7 @@ import multiprocessing
 import resource
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from statistics import median
 from typing import Any
@@ -13,7 +14,9 @@ import torch
 from depthsuite.hardware import pick_device, seconds
 
 Work = Callable[[], Any]
-SECONDS_EACH = 5.0
+Case = tuple[Any, ...]
+LEAST_ROUNDS = 3
+SECONDS_A_ROW = 30.0
 
 
 @dataclass(frozen=True)
@@ -27,30 +30,49 @@ class Timing:
         return f"{time}, {self.gigabytes:.2f} GB" if self.gigabytes else time
 
 
-def measure(setup: Callable[..., Work], *args: Any, warm: bool = True) -> Timing:
-    """The median time of the work that ``setup(*args)`` returns, and the output of its first run.
+def measure(*cases: Case | None, warm: bool = True) -> list[Any]:
+    """A ``Timing`` for each case: its median time, and the output of its first run. None stays None.
+
+    The cases take turns, so that a machine whose speed drifts treats them alike.
 
     Args:
+        cases: Each is a function and its arguments. The function sets up, and returns the work to time.
         warm: Leave the first run out of the timing. Not worth it for work that takes minutes.
     """
+    if not any(cases):
+        return list(cases)
     server = multiprocessing.get_context("forkserver")
     server.set_forkserver_preload(["depthsuite.layers.estimator", "depthsuite.completion.completer"])
-    with ProcessPoolExecutor(1, server) as pool:
-        return pool.submit(_measure, setup, args, warm).result()
+    with ExitStack() as stack:
+        pools = [stack.enter_context(ProcessPoolExecutor(1, server)) for case in cases if case]
+        firsts = [pool.submit(_start, *case).result() for pool, case in zip(pools, filter(None, cases), strict=True)]
+        rounds = [] if warm else [[time for time, _ in firsts]]
+        while warm and (len(rounds) < LEAST_ROUNDS or (sum(map(sum, rounds)) < SECONDS_A_ROW and len(rounds) < 50)):
+            rounds.append([pool.submit(_repeat).result() for pool in pools])
+        timings = (
+            Timing(median(times), pool.submit(_peak_gigabytes).result(), output)
+            for times, pool, (_, output) in zip(zip(*rounds, strict=True), pools, firsts, strict=True)
+        )
+        return [case and next(timings) for case in cases]
 
 
-def _measure(setup: Callable[..., Work], args: tuple, warm: bool) -> Timing:
-    work, device, outputs = setup(*args), pick_device(), []
-    first = seconds(lambda: outputs.append(work()), device)
-    times = [] if warm else [first]
-    while warm and (len(times) < 3 or (sum(times) < SECONDS_EACH and len(times) < 50)):
-        times.append(seconds(work, device))
-    peak = (
-        torch.cuda.max_memory_allocated()
-        if device.type == "cuda"
-        else resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    )
-    return Timing(median(times), peak / 2**30, outputs[0])
+_kept: list[Work] = []  # in a worker process, its case's work
+
+
+def _start(setup: Callable[..., Work], *args: Any) -> tuple[float, Any]:
+    _kept.append(setup(*args))
+    outputs = []
+    return seconds(lambda: outputs.append(_kept[0]()), pick_device()), outputs[0]
+
+
+def _repeat() -> float:
+    return seconds(_kept[0], pick_device())
+
+
+def _peak_gigabytes() -> float:
+    if torch.cuda.is_available():
+        return torch.cuda.max_memory_allocated() / 2**30
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
 def row(path: str, peer: Timing | None, ours: Timing, check: str = "") -> str:

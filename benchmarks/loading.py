@@ -15,7 +15,7 @@ from lightning import Callback
 from benchmarks.harness import Timing, row
 from experiments.runs import configure
 
-STEPS = 7
+STEPS, ROUNDS = 8, 3
 
 
 class _Clock(Callback):
@@ -52,11 +52,12 @@ def rows(options: Namespace) -> Iterator[str]:
         }
         for label, (recipe, root, flags) in cases.items():
             args = [f"--config={recipe}", *[f"--data.root={root}"] * bool(root), *flags, f"--run_dir={folder / 'run'}"]
-            held, loaded = _step_time(args, in_memory=True), _step_time(args, in_memory=False)
+            rounds = [[_step_time(args, in_memory) for in_memory in (True, False)] for _ in range(ROUNDS)]
+            held, loaded = (Timing(median(times), 0) for times in zip(*rounds, strict=True))
             yield row(f"A step of fit on {label}; peer is a batch in memory", held, loaded)
 
 
-def _step_time(args: list[str], in_memory: bool) -> Timing:
+def _step_time(args: list[str], in_memory: bool) -> float:
     off = [f"--trainer.{name}=false" for name in ("logger", "enable_checkpointing", "enable_progress_bar")]
     cli = configure("fit", [*args, *off, f"--trainer.max_steps={STEPS}", "--trainer.limit_val_batches=0"])
     clock, data = _Clock(), cli.datamodule
@@ -66,4 +67,4 @@ def _step_time(args: list[str], in_memory: bool) -> Timing:
         batch = next(iter(data.train_dataloader()))
         data.train_dataloader = lambda: iter([batch] * STEPS)
     cli.trainer.fit(cli.model, datamodule=data)
-    return Timing(median(b - a for a, b in zip(clock.ends[1:-1], clock.ends[2:], strict=True)), 0)
+    return (clock.ends[-1] - clock.ends[1]) / (STEPS - 2)

@@ -34,11 +34,14 @@ def rows(options: Namespace) -> Iterator[str]:
     for encoder in list(TASKS)[: 1 if options.quick else None]:
         with TemporaryDirectory() as folder:
             weights = Path(folder, "weights.pth" if options.peer else "weights.safetensors")
-            measure(_save_weights, options.peer, encoder, weights, warm=False)
+            measure((_save_weights, options.peer, encoder, weights), warm=False)
             for task, size in TASKS[encoder]:
-                peer = measure(_theirs, options.peer, encoder, weights, task, size) if options.peer else None
-                for precision in PRECISIONS:
-                    ours = measure(_infer if task == "inference" else _train, weights, size, precision)
+                theirs = options.peer and (_theirs, options.peer, encoder, weights, task, size)
+                cases = [theirs, *((_infer if task == "inference" else _train, weights, size, p) for p in PRECISIONS)]
+                # Three ViT-L trainers at once would need 35 GB, so those run one after another.
+                apart = (encoder, task) == ("large", "training step")
+                peer, *timings = [measure(case)[0] for case in cases] if apart else measure(*cases)
+                for precision, ours in zip(PRECISIONS, timings, strict=True):
                     gap = f"{np.mean(abs(ours.output / peer.output - 1)):.0e} mean relative difference" if peer else ""
                     yield row(f"SeeGroup {encoder} {task}, {size[1]}x{size[0]}, {precision}", peer, ours, gap)
 

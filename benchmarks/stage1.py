@@ -19,13 +19,13 @@ def rows(options: Namespace) -> Iterator[str]:
     """The pictures are true disparity, so that the objects to find are really in them."""
     for seed in (11,) if options.quick else (11, 12, 13):
         scene = _scene(seed)
-        peer = measure(_stock, seed, warm=False)
+        (peer,) = measure((_stock, seed), warm=False)
         for name, segmenter in {
             "SAM": SamSegmenter(),
             "SAM in float32": SamSegmenter(precision="float32"),
             "graph": GraphSegmenter(),
         }.items():
-            ours = measure(_ours, segmenter, seed, warm=name == "graph")
+            (ours,) = measure((_ours, segmenter, seed), warm=name == "graph")
             check = (
                 f"object IoU {_object_overlap(ours.output, scene):.2f}, peer {_object_overlap(peer.output, scene):.2f}"
             )
@@ -52,7 +52,9 @@ def _ours(segmenter: Segmenter, seed: int) -> Work:
 
 def _stock(seed: int) -> Work:
     picture = np.dstack([depth_picture(1 / _scene(seed).layers[0])] * 3)
-    generator = SamAutomaticMaskGenerator(load_sam(model_file(SamSegmenter.weights, "model.safetensors", "")).to(pick_device()))
+    generator = SamAutomaticMaskGenerator(
+        load_sam(model_file(SamSegmenter.weights, "model.safetensors", "")).to(pick_device())
+    )
 
     def segment() -> np.ndarray:
         labels = np.zeros(picture.shape[:2], np.int16)

@@ -18,8 +18,7 @@ SIZE = 1080, 1920
 
 def rows(options: Namespace) -> Iterator[str]:
     for count in (20_000,) if options.quick else (20_000, 200_000):
-        peer = measure(_theirs, options.peer, count) if options.peer else None
-        ours = measure(_ours, count)
+        peer, ours = measure(options.peer and (_theirs, options.peer, count), (_ours, count))
         check = f"{ours.output} right" + (f", peer {peer.output}" if peer else "")
         yield row(f"Decoding and scoring {count:,} tuples of a 1920x1080 photo", peer, ours, check)
 

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
-_SCORES_AT_ONCE = 2**21  # few enough to stay in a CPU's cache
+_SCORES_AT_ONCE = 2**20  # few enough to stay in a CPU's cache
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:

@@ -7,9 +7,10 @@ settings, and the run's config.
 import json
 import re
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import safetensors.torch
 import torch
@@ -27,6 +28,9 @@ Weights = dict[str, Tensor]
 
 class Network(nn.Module):
     """A module that can be rebuilt from ``settings``, its constructor's plain arguments."""
+
+    # True skips the random start of weights that are about to be loaded. All state must be in the state dict.
+    builds_empty: ClassVar[bool] = False
 
     def __init__(self, **settings: Any) -> None:
         super().__init__()
@@ -60,7 +64,8 @@ class Checkpoint:
             raise InputError(
                 f"{self.path} holds {found}; expected {' or '.join(classes)}. Give a checkpoint of this method."
             )
-        network = classes[found](**self.header["settings"])
+        with torch.device("meta") if classes[found].builds_empty else nullcontext():
+            network = classes[found](**self.header["settings"])
         self.load_into(network)
         return network.eval()
 
@@ -141,4 +146,11 @@ def load_exactly(module: nn.Module, weights: Weights, origin: str | Path) -> Non
             f"The tensors in {origin} do not fit {type(module).__name__}: {'; '.join(found)}. "
             "Give a checkpoint of this model."
         )
-    module.load_state_dict(weights)
+    empty = any(value.is_meta for value in wanted.values())
+    if empty:  # the module adopts the tensors, so they must already have its type and layout
+        weights = {name: value.to(wanted[name].dtype, memory_format=_layout(value)) for name, value in weights.items()}
+    module.load_state_dict(weights, assign=empty)
+
+
+def _layout(value: Tensor) -> torch.memory_format:
+    return torch.channels_last if value.ndim == 4 else torch.preserve_format

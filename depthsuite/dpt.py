@@ -1,9 +1,12 @@
 """The DPT decoder of Depth Anything V2, shared by SeeGroup and the compact prior."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+from depthsuite.folding import fold_up
 
 
 def upsample(features: Tensor, size: Sequence[int]) -> Tensor:
@@ -29,8 +32,15 @@ class Reassemble(nn.Module):
         self.share = nn.ModuleList(nn.Conv2d(width, shared_width, 3, padding=1, bias=False) for width in widths)
 
     def forward(self, maps: list[Tensor]) -> list[Tensor]:
-        stages = zip(maps, self.project, self.resize, self.share, strict=True)
-        return [share(resize(project(tokens))) for tokens, project, resize, share in stages]
+        return self.folded()(maps)
+
+    def folded(self) -> Callable[[list[Tensor]], list[Tensor]]:
+        """``forward`` with the current weights, for a caller that needs it several times."""
+        pairs: list[Any] = list(zip(self.resize, self.share, strict=True))
+        rest = [*(fold_up(*pair) for pair in pairs[:2]), *(nn.Sequential(*pair) for pair in pairs[2:])]
+        return lambda maps: [
+            finish(project(tokens)) for tokens, project, finish in zip(maps, self.project, rest, strict=True)
+        ]
 
 
 class ResidualUnit(nn.Module):

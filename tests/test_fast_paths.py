@@ -16,6 +16,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from depthsuite import Completer, attention
 from depthsuite.completion.sam_network import RelativeAttention
 from depthsuite.enlarging import enlarge_and_convolve, read_out
+from depthsuite.folding import fold_down, fold_up
 from depthsuite.layers.decoding import Components, decode, decode_tuples
 from depthsuite.metrics import TupleAccuracy
 from experiments.main import TRAINER_FLAGS
@@ -69,6 +70,17 @@ def test_convolving_before_enlarging(rows, columns, height, width):
     with torch.no_grad():
         torch.testing.assert_close(read_out(features, hidden, output, size), output(plain.relu()), rtol=0, atol=1e-4)
     assert_same_function(enlarge_and_convolve(features, hidden, size), plain, features, *hidden.parameters())
+
+
+@given(st.integers(1, 6), st.integers(1, 6), st.sampled_from([2, 4]))
+def test_folded_convolutions(rows, columns, factor):
+    torch.manual_seed(0)
+    up = nn.Sequential(nn.ConvTranspose2d(3, 4, factor, factor), nn.Conv2d(4, 5, 3, padding=1, bias=False))
+    down = nn.Sequential(nn.ConvTranspose2d(5, 4, 3, padding=1, bias=False), nn.Conv2d(4, 3, factor, factor))
+    tokens = torch.randn(2, 3, rows, columns, requires_grad=True)
+    assert_same_function(fold_up(*up)(tokens), up(tokens), tokens, *up.parameters())
+    level = up(tokens).detach().requires_grad_()
+    assert_same_function(fold_down(*down)(level), down(level), level, *down.parameters())
 
 
 @given(st.integers(0, 999), st.sampled_from([0, 1, 300]), st.booleans())

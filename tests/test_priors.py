@@ -131,7 +131,8 @@ def test_seegroup_starts_as_depth_anything(tmp_path, recurrent):
     start_from(network, str(tmp_path))
     with torch.no_grad():
         expected = model(imagenet_normalise(image)).predicted_depth
-        raw = network.heads[-1](network.encode(image), (518, 518))[1][:, 0]
+        head = network.heads[-1]
+        raw = head(head.decompose(network.encode(image)), (518, 518))[:, 0]
     assert torch.allclose(raw.relu(), expected, atol=1e-3 * float(expected.max()))
 
 

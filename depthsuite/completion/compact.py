@@ -22,6 +22,8 @@ class CompactDepth(Network):
             on the few that describe rendered scenes alone.
     """
 
+    builds_empty = True
+
     def __init__(
         self,
         encoder: EncoderSize = "small",

@@ -1,8 +1,8 @@
 """From unordered components to layers, nearest first."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -13,7 +13,7 @@ LEAST_PRESENCE = 0.01
 LEAST_GAP = 0.02
 # The expected share of a layer at which the counted model reports it; chosen on validation scenes.
 LEAST_WEIGHT = 0.2
-_BAND_PIXELS = 2**19  # bands this small stay in the cache and bound the memory
+_BAND_PIXELS = 2**17  # bands this small stay in the cache and bound the memory
 
 
 class Components(NamedTuple):
@@ -44,25 +44,27 @@ class Components(NamedTuple):
 
 
 def sort_layers(key: Tensor, *carried: Tensor) -> list[Tensor]:
-    """Sort (B, 4, H, W) maps along the second axis by ``key``; far faster than ``torch.sort`` here."""
-    planes = [list(values.unbind(1)) for values in (key, *carried)]
+    """Sort (B, 4, H, W) maps along the second axis by ``key``. The carried maps must be finite.
+
+    On a CPU, ``torch.sort`` and even ``torch.where`` are many times slower than this arithmetic.
+    """
+    keys, *planes = (list(values.unbind(1)) for values in (key, *carried))
     for first, second in ((0, 1), (2, 3), (0, 2), (1, 3), (1, 2)):
-        swap = planes[0][first] > planes[0][second]
+        a, b = keys[first], keys[second]
+        keys[first], keys[second] = torch.minimum(a, b), torch.maximum(a, b)
+        swap = (a > b).to(a)
         for plane in planes:
-            a, b = plane[first], plane[second]
-            plane[first], plane[second] = torch.where(swap, b, a), torch.where(swap, a, b)
-    return [torch.stack(plane, 1) for plane in planes]
+            plane[first], plane[second] = plane[first].lerp(plane[second], swap), plane[second].lerp(plane[first], swap)
+    return [torch.stack(plane, 1) for plane in (keys, *planes)]
 
 
 def decode(components: Components, least_weight: float = LEAST_WEIGHT) -> Layers:
     """The one decoding that validation, submissions and ``LayerEstimator`` all use."""
     height, width = components.depth.shape[-2:]
-    band = max(_BAND_PIXELS // max(width, 1), 1)
-    rule: Callable[[Components], Layers] = (
-        partial(_by_count, least_weight=least_weight) if components.counted else _by_gap
-    )
-    bands = [rule(components.rows(top, top + band)) for top in range(0, height, band)]
-    return Layers(*(torch.cat(maps, 2) for maps in zip(*bands, strict=True)))
+    rows = max(_BAND_PIXELS // width, 1)
+    bands = (components.rows(top, top + rows) for top in range(0, height, rows))
+    decoded = [_pick(band, least_weight, band.scale * band.depth if band.counted else band.scale) for band in bands]
+    return Layers(*(torch.cat(maps, 2) for maps in zip(*decoded, strict=True)))
 
 
 def decode_tuples(components: Components, tuples: Tensor) -> tuple[Tensor, Tensor]:
@@ -73,40 +75,50 @@ def decode_tuples(components: Components, tuples: Tensor) -> tuple[Tensor, Tenso
         points outside the photo, stay outside.
     """
     height, width = components.depth.shape[-2:]
-    x, y, layer = tuples.flatten(1, 2).unbind(2)
-    pixels = (y.clamp(0, height - 1) * width + x.clamp(0, width - 1)).long()[:, None].expand(-1, 4, -1)
-    gathered = components.map(lambda values: values.flatten(2).gather(2, pixels)[:, :, None])
+    x, y, layer = tuples.flatten(1, 2).permute(2, 0, 1).contiguous()
+    inside_x, inside_y = x.clamp(0, width - 1), y.clamp(0, height - 1)
+    pixels = (inside_y * width + inside_x).long()[:, None].expand(-1, 4, -1)
+
+    def at_points(values: Tensor | None) -> Any:
+        return None if values is None else values.flatten(2).gather(2, pixels)[:, :, None]
+
+    depth, _, *evidence = components
+    sampled = at_points(depth)
+    (layers,) = _pick(Components(sampled, sampled, *map(at_points, evidence)), LEAST_WEIGHT)  # the scale is not read
     columns = torch.arange(x.shape[1], dtype=x.dtype, device=x.device).expand_as(x)
-    outside = (x < 0) | (x >= width) | (y < 0) | (y >= height)
-    return decode(gathered).depth, torch.stack([columns, outside, layer], 2).view_as(tuples)
+    outside = (x - inside_x).abs() + (y - inside_y).abs()
+    return layers, torch.stack([columns, outside, layer], 2).view_as(tuples)
 
 
-def _by_gap(components: Components) -> Layers:
-    """The paper's rule: going outward, drop what is absent or too close to the last layer kept."""
-    assert components.presence is not None
-    present = (components.presence > LEAST_PRESENCE) & (components.depth > LEAST_GAP)
-    depth, scale = sort_layers(components.depth.masked_fill(~present, torch.inf), components.scale)
-    last, kept = torch.full_like(depth[:, 0], -torch.inf), []
-    for candidate in depth.unbind(1):
-        keep = (candidate - last > LEAST_GAP) & (candidate < torch.inf)
-        last = torch.where(keep, candidate, last)
-        kept.append(keep)
-    return _at_counts(torch.stack(kept, 1).float(), depth, scale, 0.5)
-
-
-def _by_count(components: Components, least_weight: float) -> Layers:
-    """Ours: weights are expected numbers of layers, so it needs no threshold in depth."""
+def _pick(components: Components, least_weight: float, *carried: Tensor) -> list[Tensor]:
+    """Each layer's depth, and its entries of the ``carried`` maps."""
+    if components.presence is not None:
+        ordered = sort_layers(components.depth * (components.presence > LEAST_PRESENCE), *carried)
+        return _at_counts(_stands_apart(ordered[0]), 0.5, ordered)
+    # Ours: weights are expected numbers of layers, so it needs no threshold in depth.
     assert components.weight_logit is not None
-    depth, scale, weight = sort_layers(components.depth, components.scale, components.weight_logit.detach().sigmoid())
-    return _at_counts(weight, depth, scale * depth, least_weight)
+    *ordered, weight = sort_layers(components.depth, *carried, components.weight_logit.detach().sigmoid())
+    return _at_counts(weight.unbind(1), least_weight, ordered)
 
 
-def _at_counts(weight: Tensor, depth: Tensor, uncertainty: Tensor, mark: float) -> Layers:
+def _stands_apart(depth: Tensor) -> list[Tensor]:
+    """The paper's rule, as 0 or 1: going outward from 0, drop what is too close to the last layer kept."""
+    last, kept = torch.zeros_like(depth[:, 0]), []
+    for candidate in depth.unbind(1):
+        kept.append((candidate - last > LEAST_GAP).to(depth))
+        last = last.lerp(candidate, kept[-1])
+    return kept
+
+
+def _at_counts(weights: Sequence[Tensor], mark: float, ordered: list[Tensor]) -> list[Tensor]:
     """Layer k, from 0, is the sorted component at which the running weight passes k + ``mark``."""
-    running = [weight[:, :1]]
-    for step in range(1, 4):
-        running.append(running[-1] + weight[:, step : step + 1])
-    marks = torch.arange(4, device=weight.device).view(1, 4, 1, 1) + mark
-    index = torch.stack([total <= marks for total in running]).sum(0)
-    exists, index = index < 4, index.clamp_max(3)
-    return Layers(*(torch.where(exists, values.gather(1, index), 0) for values in (depth, uncertainty)))
+    running, layers = list(accumulate(weights)), []
+    planes = [values.unbind(1) for values in ordered]
+    for layer in range(4):
+        found = [torch.zeros_like(running[0])] * len(planes)
+        # No weight is above 1, so an earlier component can't be this layer.
+        for step in reversed(range(layer, 4)):
+            passed = (running[step] > layer + mark).to(running[step])
+            found = [farther.lerp(plane[step], passed) for farther, plane in zip(found, planes, strict=True)]
+        layers.append(found)
+    return [torch.stack(maps, 1) for maps in zip(*layers, strict=True)]

@@ -54,13 +54,20 @@ class LayeredLoss:
         target = normalise(target.masked_fill(~valid, 0), valid)
         depth, scale, count = (normalise(components.depth), components.scale, valid.sum().clamp_min(1))
 
-        # (B, true layer, component, H, W)
-        cost = (target[:, :, None] - depth[:, None]).abs()
-        if self.distance == "laplace":
-            cost = cost / scale[:, None] + (2 * scale).log()[:, None]
-        uncovered = cost.masked_fill(~valid[:, :, None], 1e9).amin(1) * valid[:, :1]
+        # All (true layer, component) pairs are compared without gradients; only the winners carry any.
+        with torch.no_grad():
+            pairs = torch.stack([self._cost(layer, depth, scale) for layer in target.split(1, 1)], 1)
+            nearest = pairs.min(2).indices
+            covered = pairs.add_(1e9 * ~valid[:, :, None]).min(1).indices
+        if self.mixture == "weighted":
+            explained = self._mix(target, depth, components)
+        elif self.mixture == "sorted":
+            explained = self._cost(target, depth, scale)
+        else:
+            explained = self._cost(target, depth.gather(1, nearest), scale.gather(1, nearest))
+        uncovered = self._cost(target.gather(1, covered), depth, scale) * valid[:, :1]
         terms = {
-            "intensity": (self._mix(cost, components) * valid).sum() / count,
+            "intensity": (explained * valid).sum() / count,
             "coverage": uncovered.sum() / (depth.shape[1] * count),
         }
         # An L1 loss never trains the scale, which then says nothing about presence.
@@ -68,13 +75,14 @@ class LayeredLoss:
         key, depth = sort_layers(depth.detach().masked_fill(~present, torch.inf), depth)
         return {**terms, "gradient": _match_gradients(depth - target, valid & (key < torch.inf))}
 
-    def _mix(self, cost: Tensor, components: Components) -> Tensor:
-        if self.mixture == "max":
-            return cost.amin(2)
-        if self.mixture == "sorted":
-            return cost.diagonal(dim1=1, dim2=2).movedim(-1, 1)
+    def _cost(self, target: Tensor, depth: Tensor, scale: Tensor) -> Tensor:
+        error = (target - depth).abs()
+        return error / scale + (2 * scale).log() if self.distance == "laplace" else error
+
+    def _mix(self, target: Tensor, depth: Tensor, components: Components) -> Tensor:
         if components.weight_logit is None:
             raise InputError("The weighted mixture needs weights. Set --model.network.outputs weighted.")
+        cost = self._cost(target[:, :, None], depth[:, None], components.scale[:, None])
         return -(components.weight_logit.log_softmax(1)[:, None] - cost).logsumexp(2)
 
 

@@ -1,7 +1,8 @@
 """SeeGroup's network: a DPT head that peels one component off the features at each step."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Callable, Iterable, Sequence
+from itertools import cycle, islice
+from typing import Any, Literal, cast
 
 import torch
 import torch.nn.functional as F
@@ -13,6 +14,7 @@ from depthsuite.batches import Layers
 from depthsuite.checkpoints import Network
 from depthsuite.dpt import Fusion, Reassemble, upsample
 from depthsuite.enlarging import enlarge_and_convolve, read_out
+from depthsuite.folding import fold_down
 from depthsuite.layers.decoding import Components, decode
 from depthsuite.resizing import imagenet_normalise, network_size, resize, size_of
 
@@ -43,12 +45,11 @@ class Head(nn.Module):
         self.hidden = nn.Conv2d(shared // 2, maps * hidden, 3, padding=1)
         self.output = nn.Conv2d(maps * hidden, maps, 1, groups=maps)
 
-    def forward(self, tokens: list[Tensor], size: Sequence[int]) -> tuple[list[Tensor], Tensor]:
-        """The component's pyramid, and its float32 (B, maps, H, W) outputs before activation."""
-        component = self.decompose(tokens)
+    def forward(self, component: list[Tensor], size: Sequence[int]) -> Tensor:
+        """The float32 (B, maps, H, W) outputs, before activation, of a pyramid from ``decompose``."""
         fused = self.fusion(component)
         halved = enlarge_and_convolve(fused, self.halve, [2 * side for side in fused.shape[-2:]])
-        return component, read_out(halved, self.hidden, self.output, size)
+        return read_out(halved, self.hidden, self.output, size)
 
 
 class Remapper(nn.Module):
@@ -67,13 +68,23 @@ class Remapper(nn.Module):
         )
         self.project = nn.ModuleList(nn.Conv2d(width, token_width, 1) for width in widths)
 
-    def forward(self, tokens: list[Tensor], component: list[Tensor]) -> list[Tensor]:
-        remaining = []
-        for stage, (grid, level) in enumerate(zip(tokens, component, strict=True)):
-            size = {"output_size": grid.shape[-2:]} if stage == 3 else {}
-            rest = grid - self.project[stage](self.resize[stage](self.unshare[stage](level), **size))
-            remaining.append((rest * (_norm(grid) / (_norm(rest) + 1e-6))).relu_())
-        return remaining
+    def folded(self) -> Callable[[list[Tensor], list[Tensor]], list[Tensor]]:
+        """With the current weights, a function from tokens and a component to the tokens that remain."""
+        pairs: list[Any] = list(zip(self.unshare, self.resize, strict=True))
+        fine = [fold_down(*pair) for pair in pairs[:2]]
+
+        def remap(tokens: list[Tensor], component: list[Tensor]) -> list[Tensor]:
+            coarsest = self.resize[3](self.unshare[3](component[3]), output_size=size_of(tokens[3]))
+            levels = fine[0](component[0]), fine[1](component[1]), self.unshare[2](component[2]), coarsest
+            stages = zip(tokens, self.project, levels, strict=True)
+            return [_take_away(grid, project(level)) for grid, project, level in stages]
+
+        return remap
+
+
+def _take_away(grid: Tensor, part: Tensor) -> Tensor:
+    rest = grid - part
+    return (rest * (_norm(grid) / (_norm(rest) + 1e-6))).relu_()
 
 
 def _norm(grid: Tensor) -> Tensor:
@@ -96,6 +107,8 @@ class SeeGroupNetwork(LayeredNetwork):
         short_side: The photo's short side at inference.
         recompute: Recompute activations in the backward pass, to train in far less memory.
     """
+
+    builds_empty = True
 
     def __init__(
         self,
@@ -146,15 +159,16 @@ class SeeGroupNetwork(LayeredNetwork):
         """Components of a (B, 3, 14h, 14w) image in 0..255; ``tokens`` may come from ``encode``."""
         tokens, steps = tokens or self.encode(image), []
         size = [side * 4 // 7 if self.settings["coarse"] else side for side in size_of(image)]
-        for step in range(STEPS):
-            head = self.heads[step % len(self.heads)]
+        heads = cycle([(head, head.decompose.folded()) for head in cast(Iterable[Head], self.heads)])
+        remap = self.remapper.folded() if self.remapper else None
+        for step, (head, decompose) in enumerate(islice(heads, STEPS)):
+            component = decompose(tokens)
             if self.recompute and torch.is_grad_enabled():
-                component, maps = checkpoint(head, tokens, size, use_reentrant=False)
+                steps.append(checkpoint(head, component, size, use_reentrant=False))
             else:
-                component, maps = head(tokens, size)
-            steps.append(maps)
-            if self.remapper is not None and step < STEPS - 1:
-                tokens = self.remapper(tokens, component)
+                steps.append(head(component, size))
+            if remap and step < STEPS - 1:
+                tokens = remap(tokens, component)
         return self._activate(*torch.stack(steps, 2).contiguous().unbind(1))
 
     def components(self, image: Tensor) -> Components:
