@@ -4,18 +4,24 @@ import os
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain, cycle, islice, repeat
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
+import torch
 from lightning import Callback
 
 from benchmarks.harness import Timing, row
+from depthsuite.batches import Batch
 from experiments.runs import configure
 
-STEPS, ROUNDS = 8, 3
+# Loaded and held batches take turns in one run. A turn on a GPU outlasts what its loaders have queued.
+STEPS_A_TURN, TURNS = (300, 4) if torch.cuda.is_available() else (1, 16)
+STEPS = 2 * (TURNS + 1) * STEPS_A_TURN
 
 
 class _Clock(Callback):
@@ -43,6 +49,11 @@ def rows(options: Namespace) -> Iterator[str]:
             ),
             "Rendered Handpose": ("starrygazer/handpose", trees.handpose(folder / "rhd"), completion),
             "a folder": ("starrygazer/folder_sparse", trees.folder(folder / "own", size=(480, 640)), completion),
+            "a folder of 12-megapixel photos": (
+                "starrygazer/folder_sparse",
+                trees.folder(folder / "phone", ("rgb", "sparse"), size=(3000, 4000)),
+                completion,
+            ),
             "rendered scenes": ("starrygazer/rendered", None, ["--data.scenes=[12,1,1]"]),
             "LayeredDepth-Syn, ViT-S": (
                 "seegroup/syn",
@@ -52,19 +63,32 @@ def rows(options: Namespace) -> Iterator[str]:
         }
         for label, (recipe, root, flags) in cases.items():
             args = [f"--config={recipe}", *[f"--data.root={root}"] * bool(root), *flags, f"--run_dir={folder / 'run'}"]
-            rounds = [[_step_time(args, in_memory) for in_memory in (True, False)] for _ in range(ROUNDS)]
-            held, loaded = (Timing(median(times), 0) for times in zip(*rounds, strict=True))
+            held, loaded = _step_times(args)
             yield row(f"A step of fit on {label}; peer is a batch in memory", held, loaded)
 
 
-def _step_time(args: list[str], in_memory: bool) -> float:
+def _step_times(args: list[str]) -> list[Timing]:
+    """The median step on a held batch and on loaded ones, after a turn of each to warm up."""
     off = [f"--trainer.{name}=false" for name in ("logger", "enable_checkpointing", "enable_progress_bar")]
     cli = configure("fit", [*args, *off, f"--trainer.max_steps={STEPS}", "--trainer.limit_val_batches=0"])
     clock, data = _Clock(), cli.datamodule
     vars(cli.trainer)["callbacks"] = [clock]
-    if in_memory:
-        data.setup("fit")
-        batch = next(iter(data.train_dataloader()))
-        data.train_dataloader = lambda: iter([batch] * STEPS)
+    data.train_dataloader = partial(_InTurns, data.train_dataloader)
     cli.trainer.fit(cli.model, datamodule=data)
-    return (clock.ends[-1] - clock.ends[1]) / (STEPS - 2)
+    turns = np.diff(clock.ends[STEPS_A_TURN - 1 :: STEPS_A_TURN])[1:] / STEPS_A_TURN
+    return [Timing(float(np.median(turns[first::2])), 0) for first in (0, 1)]
+
+
+class _InTurns:
+    def __init__(self, make_loader: Callable[[], Iterable[Batch]]) -> None:
+        self.make_loader = make_loader
+
+    def __len__(self) -> int:
+        """Without a length Lightning would fetch a batch ahead, and so in the other turn."""
+        return STEPS
+
+    def __iter__(self) -> Iterator[Batch]:
+        loaded = chain.from_iterable(repeat(self.make_loader()))
+        held = repeat(next(loaded))
+        for source in cycle((held, loaded)):
+            yield from islice(source, STEPS_A_TURN)

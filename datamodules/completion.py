@@ -1,6 +1,6 @@
 """What the completion data sets share: stage 1, augmentation and the evaluation points."""
 
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, cast
@@ -19,6 +19,7 @@ from depthsuite.completion.segmenters import Segmenter
 from depthsuite.completion.stage1 import SegmentSource, Stage1
 from depthsuite.errors import InputError
 from depthsuite.progress import progress
+from depthsuite.threads import map_on_helpers
 
 
 class CompletionSamples(Samples):
@@ -65,12 +66,9 @@ class CompletionSamples(Samples):
             return list(self.stage1.keys(photo, frame.name).values())
 
         def fill_all() -> dict[str, np.ndarray]:
-            pool = ThreadPoolExecutor(threads)
-            try:
-                done = progress(pool.map(fill, frames), "Stage 1", len(frames), show=share.start == 0)
+            with closing(map_on_helpers(fill, frames, threads)) as filled:
+                done = progress(filled, "Stage 1", len(frames), show=share.start == 0)
                 keys = " ".join(key for frame_keys in done for key in frame_keys)
-            finally:
-                pool.shutdown(cancel_futures=True)
             return {"keys": np.frombuffer(keys.encode(), np.uint8)}
 
         keys = cache.fetch(index, fill_all)["keys"].tobytes().decode().split()

@@ -11,7 +11,8 @@ import torch
 from datamodules.base import Split
 from datamodules.completion import CompletionData
 from datamodules.frames import Frame, FrameRef, hold_out, not_found
-from depthsuite.completion.completer import shrink_photo
+from depthsuite.cache import ArrayCache, file_stamps, fingerprint
+from depthsuite.completion.completer import WORKING_PIXELS, shrink_photo
 from depthsuite.errors import InputError
 from depthsuite.files.cameras import Calibration, read_calibration
 from depthsuite.files.depth import DEPTH_SUFFIXES, INTEGER_SUFFIXES, read_depth
@@ -89,7 +90,11 @@ class Folder(CompletionData):
             find_truth = partial(
                 only_file, {name: truth.get(name, [])}, name, f"ground truth in {truth_folder or root / 'truth'}"
             )
-            frames.append(FrameRef(name, photo, partial(_read, photo, points, find_truth, calibration, self.scale)))
+            read = partial(_read, photo, points, find_truth, calibration, self.scale)
+            if split in ("train", "val"):
+                sources = [Path(path) for path in (photo, points, self.intrinsics, self.extrinsics) if path]
+                read = partial(_read_once, read, sources, find_truth, self.scale)
+            frames.append(FrameRef(name, photo, read))
         return frames if split in ("test", "predict") else hold_out(frames, split)
 
     def describe(self, split: Split) -> dict[str, Any]:
@@ -100,6 +105,19 @@ class Folder(CompletionData):
         if named := getattr(self, role):
             return root / Path(named).expanduser()
         return next((root / name for name in FOLDERS[role] if (root / name).is_dir()), None)
+
+
+def _read_once(
+    read: Callable[[bool], Frame],
+    sources: list[Path],
+    find_truth: Callable[[], Path],
+    scale: float | None,
+    with_truth: bool,
+) -> Frame:
+    """Through the cache: decoding and shrinking a large photo takes longer than a training step."""
+    stamps = file_stamps([*sources, find_truth()] if with_truth else sources)
+    key = fingerprint(stamps, scale, with_truth, WORKING_PIXELS)
+    return ArrayCache("frames").fetch(key, partial(read, with_truth))
 
 
 def _read(

@@ -9,7 +9,6 @@ import numpy as np
 from depthsuite.cache import file_stamps
 from depthsuite.checkpoints import locate_weights
 from depthsuite.completion.completer import Completer, shrink_photo
-from depthsuite.completion.stage1 import MODEL_LOCK
 from depthsuite.errors import InputError
 from depthsuite.files.atomic import refuse_overwrite
 from depthsuite.files.cameras import read_calibration
@@ -19,6 +18,7 @@ from depthsuite.files.images import read_photo, write_picture
 from depthsuite.files.points import SPARSE_SUFFIXES, read_sparse, write_cloud
 from depthsuite.pictures import completion_sheet
 from depthsuite.resizing import check_same_view
+from depthsuite.threads import on_network_thread
 from experiments.jobs import Job, find_photos, run_jobs
 
 
@@ -114,8 +114,7 @@ class FileCompleter:
                 "Write .npy, .tiff, .pfm or .exr, or give the steps per metre, such as --scale 1000."
             )
         intrinsics = self.calibration.intrinsics_for(size) if "cloud" in job.outputs else None
-        with MODEL_LOCK:
-            result = self.completer(photo, sparse, self.options.keep_measured, job.name)
+        result = on_network_thread(lambda: self.completer(photo, sparse, self.options.keep_measured, job.name))
         if "uncertainty" in job.outputs:
             if result.uncertainty is None:
                 raise InputError("This refiner predicts no uncertainty. Drop --uncertainty.")

@@ -3,7 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,9 +13,10 @@ from depthsuite.files.atomic import write_text
 from depthsuite.files.folders import files_by_name
 from depthsuite.files.images import PHOTO_SUFFIXES
 from depthsuite.progress import progress
+from depthsuite.threads import map_on_helpers
 
 # While one frame is in the model, the next is decoded and the last is written.
-FRAMES_IN_FLIGHT = 2
+FRAMES_IN_FLIGHT = 3
 
 
 @dataclass(frozen=True)
@@ -59,10 +60,7 @@ def run_jobs(
             return "failed"
         return "written"
 
-    pool = ThreadPoolExecutor(FRAMES_IN_FLIGHT)
-    try:
-        outcomes = Counter(progress(pool.map(attempt, names), "Photos", len(names)))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with closing(map_on_helpers(attempt, names, FRAMES_IN_FLIGHT)) as attempts:
+        outcomes = Counter(progress(attempts, "Photos", len(names)))
     print(f"{', '.join(f'{count} {outcome}' for outcome, count in outcomes.items())}. Results are in {out}")
     return int("failed" in outcomes)

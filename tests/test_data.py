@@ -11,11 +11,13 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from datamodules.augment import Augment
+from datamodules.folder import Folder
 from datamodules.handpose import RenderedHandpose
 from datamodules.kitti import KittiDC
 from datamodules.layereddepth import LayeredDepth, LayeredDepthSyn
 from datamodules.nyu import NYU
 from depthsuite import InputError, LayerEstimator
+from depthsuite.files.images import read_photo
 from depthsuite.results import read_results
 from depthsuite.scenes import render_scene
 
@@ -170,3 +172,17 @@ def test_layereddepth_from_training_to_submission(cli, tmp_path, as_text):
 def test_importing_the_data_modules_stays_offline():
     code = "import socket as s; s.socket.connect = s.getaddrinfo = lambda *_: print(1); import datamodules.nyu"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == ""
+
+
+def test_a_folder_is_decoded_once_for_training_until_a_file_changes(tmp_path, monkeypatch):
+    root, decoded = trees.folder(tmp_path, count=1), []
+    monkeypatch.setattr("datamodules.folder.read_photo", lambda path: decoded.append(path) or read_photo(path))
+
+    def measured(**settings):
+        return Folder(root=str(root), prior=None, crop=None, **settings).samples("train")[0]["measured"]
+
+    first = measured()
+    assert np.array_equal(measured(), first) and len(decoded) == 1
+    assert measured(scale=1000) == pytest.approx(first / 1000)
+    trees.save(root / "sparse" / "0.png", np.uint16(first[0] * 2))
+    assert np.array_equal(measured(), first * 2)

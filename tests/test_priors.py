@@ -1,7 +1,7 @@
 """Adapters, on random models of the real classes, and the stage-1 cache."""
 
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -18,6 +18,7 @@ from depthsuite.completion.stage1 import Stage1
 from depthsuite.layers.network import SeeGroupNetwork
 from depthsuite.layers.released import start_from
 from depthsuite.resizing import imagenet_normalise
+from depthsuite.threads import map_on_helpers
 
 PHOTO = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
 STAGES = {"num_hidden_layers": 4, "num_attention_heads": 2, "out_indices": [1, 2, 3, 4], "reshape_hidden_states": False}
@@ -139,8 +140,7 @@ def test_seegroup_starts_as_depth_anything(tmp_path, recurrent):
 def test_stage1_is_computed_once_and_keyed_by_content_and_settings(tiny_prior, tmp_path, monkeypatch):
     monkeypatch.setenv("DEPTHSUITE_CACHE", str(tmp_path))
     stage = Stage1(make_prior(tiny_prior), GraphSegmenter(), "mixed")
-    with ThreadPoolExecutor(4) as pool:
-        first, *others = pool.map(stage, [PHOTO] * 4, "abcd")
+    first, *others = map_on_helpers(partial(stage, PHOTO), "abcd", 4)
     assert all(np.array_equal(first[field], other[field]) for other in others for field in first)
     assert len(list(tmp_path.rglob("*.*"))) == len(first) == 3
 

@@ -19,7 +19,7 @@ RIDGES = (-3.5, -7.0, 0.6)  # log ridge on the slope, log ridge on the prior's g
 
 def squash(log_ratio: Tensor) -> Tensor:
     """Brings differences of 1% and of 100% into one range, keeping their sign."""
-    return log_ratio.sign() * (log_ratio.abs() * 40).log1p()
+    return log_ratio.sign() * (log_ratio.abs() * 40 + 1).log()  # log1p is far slower on a CPU
 
 
 class LocalProblem:

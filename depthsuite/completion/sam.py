@@ -12,10 +12,10 @@ from torch import Tensor
 
 from depthsuite.cache import file_stamps
 from depthsuite.completion.segmenters import Segmenter
-from depthsuite.completion.stage1 import MODEL_LOCK
 from depthsuite.hardware import Precision, pick_device, pick_dtype
 from depthsuite.hub import model_file
 from depthsuite.resizing import resize
+from depthsuite.threads import on_network_thread
 
 _PROMPTS_AT_ONCE = 4
 
@@ -57,13 +57,15 @@ class SamSegmenter(Segmenter):
             part.to(pick_dtype(device, self.precision))
         return model.to(device)
 
-    @torch.no_grad()
     def __call__(self, picture: np.ndarray) -> np.ndarray:
+        return on_network_thread(lambda: self._segment(picture))
+
+    @torch.no_grad()
+    def _segment(self, picture: np.ndarray) -> np.ndarray:
         height, width = picture.shape[:2]
         # Masks are decoded on a grid a quarter of the 1,024-pixel input.
         grid = round(256 * height / max(height, width)), round(256 * width / max(height, width))
-        with MODEL_LOCK:
-            logits = self._find_masks(self._embed(picture, grid), grid)
+        logits = self._find_masks(self._embed(picture, grid), grid)
         labels = np.zeros((height, width), np.int16)
         # Larger masks go down first, so that an object stays apart from what surrounds it.
         for label, mask in enumerate(sorted(logits, key=lambda mask: -int((mask > 0).sum())), 1):

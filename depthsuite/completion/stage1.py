@@ -1,6 +1,5 @@
 """Stage 1's fixed part: each photo's prior and segments, computed once and cached."""
 
-import threading
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -10,11 +9,9 @@ import numpy as np
 from depthsuite.cache import ArrayCache, Arrays, fingerprint
 from depthsuite.completion.priors import Prior
 from depthsuite.completion.segmenters import Segmenter, depth_picture
+from depthsuite.threads import on_network_thread
 
 SegmentSource = Literal["depth", "image", "mixed"]
-
-# Threads may decode and segment side by side, but a network takes one photo at a time.
-MODEL_LOCK = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -56,7 +53,6 @@ class Stage1:
     def _compute(self, field: str, photo: np.ndarray, name: str, earlier: Arrays) -> Arrays:
         if field == "prior":
             assert self.prior
-            with MODEL_LOCK:
-                return {"map": self.prior.of_photo(photo, name).astype(self.dtype)}
+            return {"map": on_network_thread(partial(self.prior.of_photo, photo, name)).astype(self.dtype)}
         assert self.segmenter
         return {"map": self.segmenter(depth_picture(earlier["prior"]) if field == "segments" else photo)}

@@ -22,13 +22,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from depthsuite.cache import file_stamps
-    from depthsuite.completion.stage1 import MODEL_LOCK
     from depthsuite.files.atomic import refuse_overwrite
     from depthsuite.files.depth import write_depth
     from depthsuite.files.folders import only_file
     from depthsuite.files.images import read_photo, write_picture
     from depthsuite.layers.estimator import LayerEstimator
     from depthsuite.pictures import layers_sheet
+    from depthsuite.threads import on_network_thread
     from experiments.jobs import Job, find_photos, run_jobs
 
     image, out = options.image, options.out
@@ -43,8 +43,7 @@ def run(options: Namespace) -> int:
 
     def work(job: Job) -> None:
         photo = read_photo(job.inputs[0])
-        with MODEL_LOCK:
-            layers = estimator(photo)
+        layers = on_network_thread(lambda: estimator(photo))
         write_depth(job.outputs["layers.npy"], layers.depth)
         write_depth(job.outputs["uncertainty.npy"], layers.uncertainty)
         write_picture(job.outputs["count.png"], layers.count)
