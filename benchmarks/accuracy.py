@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch.utils.data import default_collate
 
+from datamodules.layered import RenderedLayers
 from datamodules.nyu import NYU
 from depthsuite.batches import Batch
 from depthsuite.completion.baselines import BASELINES
@@ -20,7 +21,7 @@ from depthsuite.completion.stage1 import Stage1
 from depthsuite.files.depth import read_depth
 from depthsuite.files.images import read_photo
 from depthsuite.layers.estimator import LayerEstimator
-from depthsuite.metrics import score_images
+from depthsuite.metrics import TupleAccuracy, score_images
 from depthsuite.metrics.layered import align_layers
 from depthsuite.networks import open_weights
 
@@ -44,7 +45,7 @@ def main() -> None:
     parser.add_argument("--prior", default="compact")
     parser.add_argument("--refiner", default="refiner")
     parser.add_argument("--layers", default="compact_layers")
-    parser.add_argument("--only", nargs="+", default=["patterns", "priors", "uncertainty", "glass"])
+    parser.add_argument("--only", nargs="+", default=["patterns", "priors", "uncertainty", "glass", "precision"])
     options = parser.parse_args()
     torch.set_grad_enabled(False)
     refiner = open_weights(options.refiner).build(GuidedRefiner, PlainRefiner)
@@ -57,6 +58,8 @@ def main() -> None:
         uncertainty(refiner, frames["NYU"])
     if "glass" in options.only:
         glass(LayerEstimator(options.layers), options.samples / "other" / "cleargrasp")
+    if "precision" in options.only:
+        precision(refiner, frames["NYU"], options)
 
 
 def load_frames(samples: Path, prior: str) -> dict[str, list[Batch]]:
@@ -134,6 +137,21 @@ def glass(estimator: LayerEstimator, folder: Path) -> None:
         first, several = (align_layers(torch.from_numpy(layers.depth[:1])[None], truth), layers.count > 1)
         errors = (float(score_images(first, truth * torch.tensor(where))["rel"]) for where in (True, mask))
         _row(stem.lstrip("0").rstrip("-"), *errors, (several & mask).sum() / (several | mask).sum())
+
+
+def precision(refiner: Refiner, frames: list[Batch], options: argparse.Namespace) -> None:
+    """What bfloat16 costs with trained weights."""
+    _heading("Precision", "NYU RMSE, 500 points", "NYU RMSE, 50 points", "Quadruplets on 100 rendered scenes (%)")
+    scenes = RenderedLayers(scenes=(1, 1, 100)).samples("test")
+    for choice in ("float32", "bfloat16"):
+        prior, estimator = make_prior(options.prior, "cpu", choice), LayerEstimator(options.layers, precision=choice)
+        afresh = [cast(Batch, {**frame, "prior": prior(frame["image"])}) for frame in frames]
+        accuracy = TupleAccuracy()
+        for scene in (scenes[index] for index in range(len(scenes))):
+            depth = estimator(scene["image"].transpose(1, 2, 0)).depth
+            accuracy.update(*(torch.from_numpy(part)[None] for part in (depth, scene["tuples"], scene["tuples_real"])))
+        errors = (f"{mean_scores(refiner, afresh, f'uniform:{count}')['rmse']:.4f}" for count in (500, 50))
+        _row(choice, *errors, f"{accuracy.compute()['quads/all'] * 100:.1f}")
 
 
 def _frame(photo: Path, truth: Path, scale: float, prior: str) -> Batch:

@@ -24,7 +24,9 @@ LAUNCHER = (
 
 def rows(options: Namespace) -> Iterator[str]:
     yield row("depthsuite --help", None, _run("-m", "experiments", "--help", repeats=3))
-    yield row("A mistyped recipe", None, _run("-m", "experiments", "fit", "--config=nyuu", repeats=3))
+    for label, flag in (("recipe", "--config=nyuu"), ("flag", "--max_steps=5")):
+        yield row(f"A mistyped {label}", None, _run("-m", "experiments", "fit", flag, repeats=3, expected=1))
+    yield row("depthsuite fit --help", None, _run("-m", "experiments", "fit", "--help", repeats=3))
     with TemporaryDirectory() as folder:
         peer = _run("-c", LOAD_PRIOR, repeats=3)
         yield row(
@@ -33,6 +35,10 @@ def rows(options: Namespace) -> Iterator[str]:
             _complete(Path(folder, "one"), (228, 304), 1, 3),
         )
         yield row("complete on a 12-megapixel photo", None, _complete(Path(folder, "large"), (3000, 4000), 1))
+        for name, pixels in (("one", "304x228"), ("large", "12-megapixel")):
+            photo, out = str(Path(folder, name, "rgb", "0.png")), f"--out={Path(folder, name, 'layers')}"
+            timing = _run("-m", "experiments", "layers", photo, out, "--ckpt_path=compact_layers", repeats=1)
+            yield row(f"layers on a {pixels} photo, compact_layers", None, timing)
         for count in (100,) if options.quick else (100, 1000):
             yield row(
                 f"complete on {count} pairs of 304x228", None, _complete(Path(folder, str(count)), (228, 304), count)
@@ -50,14 +56,14 @@ def _complete(folder: Path, size: tuple[int, int], count: int, repeats: int = 1)
     return _run("-m", "experiments", "complete", *inputs, f"--out={folder / 'out'}", "--prior=compact", repeats=repeats)
 
 
-def _run(*args: str, repeats: int) -> Timing:
+def _run(*args: str, repeats: int, expected: int = 0) -> Timing:
     runs = []
     for _ in range(repeats):
         start = time.perf_counter()
         status, kilobytes = map(
             int, subprocess.check_output([sys.executable, "-c", LAUNCHER, sys.executable, *args]).split()
         )
-        if status and "--config=nyuu" not in args:
+        if status != expected:
             raise RuntimeError(f"{args} exited with {status}")
         runs.append(Timing(time.perf_counter() - start, kilobytes / 2**20))
     return sorted(runs, key=lambda run: run.seconds)[repeats // 2]

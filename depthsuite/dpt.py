@@ -6,7 +6,7 @@ from typing import Any
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from depthsuite.folding import fold_up
+from depthsuite.folding import Layer, fold_up
 
 
 def upsample(features: Tensor, size: Sequence[int]) -> Tensor:
@@ -37,7 +37,7 @@ class Reassemble(nn.Module):
     def folded(self) -> Callable[[list[Tensor]], list[Tensor]]:
         """``forward`` with the current weights, for a caller that needs it several times."""
         pairs: list[Any] = list(zip(self.resize, self.share, strict=True))
-        rest = [*(fold_up(*pair) for pair in pairs[:2]), *(nn.Sequential(*pair) for pair in pairs[2:])]
+        rest: list[Layer] = [*(fold_up(*pair) for pair in pairs[:2]), *(nn.Sequential(*pair) for pair in pairs[2:])]
         return lambda maps: [
             finish(project(tokens)) for tokens, project, finish in zip(maps, self.project, rest, strict=True)
         ]

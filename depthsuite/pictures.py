@@ -26,11 +26,11 @@ def heat(values: np.ndarray, top: float) -> np.ndarray:
     return _paint(values / top, cv2.COLORMAP_INFERNO)
 
 
-def dots(sparse: np.ndarray, span: Span) -> np.ndarray:
-    """Sparse points, enlarged until they can be seen."""
+def dots(sparse: np.ndarray, span: Span, height: int = PANEL_HEIGHT) -> np.ndarray:
+    """Sparse points, enlarged until they can be seen in a panel of that height."""
     spacing = (sparse.size / max(int(np.count_nonzero(sparse)), 1)) ** 0.5
     size = int(np.clip(spacing / 2, 1, max(len(sparse) / 80, 3)))
-    return colourise(cv2.dilate(sparse, np.ones((size, size), np.uint8)), span)
+    return colourise(_thinned(cv2.dilate(sparse, np.ones((size, size), np.uint8)), height), span)
 
 
 def label_colours(labels: np.ndarray) -> np.ndarray:
@@ -70,24 +70,33 @@ def completion_sheet(
     height: int = PANEL_HEIGHT,
 ) -> np.ndarray:
     span = depth_span(depth if truth is None else truth)
-    pictures = {"photo": image, "points": dots(sparse, span)}
+    pictures = {"photo": image, "points": dots(sparse, span, height)}
+    depth = _thinned(depth, height)
     if prior is not None:
-        pictures["prior (relative)"] = colourise(1 / (prior.clip(0) + 0.05 * prior.max() + 1e-9))
+        pictures["prior (relative)"] = colourise(1 / (_thinned(prior, height).clip(0) + 0.05 * prior.max() + 1e-9))
     pictures["prediction"] = colourise(depth, span)
     if truth is not None:
+        truth = _thinned(truth, height)
         pictures["truth"] = colourise(truth, span)
         pictures["error, 0 to 20%"] = heat(abs(depth - truth) / np.where(truth > 0, truth, np.inf), 0.2)
     if uncertainty is not None:
-        pictures["uncertainty, 0 to 20%"] = heat(uncertainty / depth, 0.2)
+        pictures["uncertainty, 0 to 20%"] = heat(_thinned(uncertainty, height) / depth, 0.2)
     return panels(pictures, span, height)
 
 
 def layers_sheet(image: np.ndarray, layers: np.ndarray, height: int = PANEL_HEIGHT) -> np.ndarray:
     """``layers`` is (L, H, W), nearest first."""
+    layers = _thinned(layers, height)
     span = depth_span(layers)
     pictures = {f"layer {index + 1}": colourise(layer, span) for index, layer in enumerate(layers)}
     count = heat((layers > 0).sum(0), len(layers))
     return panels({"photo": image, **pictures, f"layer count, 0 to {len(layers)}": count}, span, height)
+
+
+def _thinned(maps: np.ndarray, height: int) -> np.ndarray:
+    """Every so many pixels of (..., H, W) maps: colouring more than twice a panel's rows would be wasted."""
+    step = max(maps.shape[-2] // (2 * height), 1)
+    return maps[..., ::step, ::step]
 
 
 def _paint(values: np.ndarray, colour_map: int) -> np.ndarray:

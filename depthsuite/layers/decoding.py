@@ -52,7 +52,7 @@ def sort_layers(key: Tensor, *carried: Tensor) -> list[Tensor]:
     for first, second in ((0, 1), (2, 3), (0, 2), (1, 3), (1, 2)):
         a, b = keys[first], keys[second]
         keys[first], keys[second] = torch.minimum(a, b), torch.maximum(a, b)
-        swap = (a > b).to(a)
+        swap = _exceeds(a, b)
         for plane in planes:
             plane[first], plane[second] = plane[first].lerp(plane[second], swap), plane[second].lerp(plane[first], swap)
     return [torch.stack(plane, 1) for plane in (keys, *planes)]
@@ -93,7 +93,7 @@ def decode_tuples(components: Components, tuples: Tensor) -> tuple[Tensor, Tenso
 def _pick(components: Components, least_weight: float, *carried: Tensor) -> list[Tensor]:
     """Each layer's depth, and its entries of the ``carried`` maps."""
     if components.presence is not None:
-        ordered = sort_layers(components.depth * (components.presence > LEAST_PRESENCE), *carried)
+        ordered = sort_layers(components.depth * _exceeds(components.presence, LEAST_PRESENCE), *carried)
         return _at_counts(_stands_apart(ordered[0]), 0.5, ordered)
     # Ours: weights are expected numbers of layers, so it needs no threshold in depth.
     assert components.weight_logit is not None
@@ -101,11 +101,17 @@ def _pick(components: Components, least_weight: float, *carried: Tensor) -> list
     return _at_counts(weight.unbind(1), least_weight, ordered)
 
 
+def _exceeds(values: Tensor, limit: Tensor | float) -> Tensor:
+    """``values > limit`` as 0 or 1. On a CPU, only a comparison that keeps its type is vectorised."""
+    with torch.no_grad():
+        return values.clone().gt_(limit)
+
+
 def _stands_apart(depth: Tensor) -> list[Tensor]:
     """The paper's rule, as 0 or 1: going outward from 0, drop what is too close to the last layer kept."""
     last, kept = torch.zeros_like(depth[:, 0]), []
     for candidate in depth.unbind(1):
-        kept.append((candidate - last > LEAST_GAP).to(depth))
+        kept.append(_exceeds(candidate - last, LEAST_GAP))
         last = last.lerp(candidate, kept[-1])
     return kept
 
@@ -118,7 +124,7 @@ def _at_counts(weights: Sequence[Tensor], mark: float, ordered: list[Tensor]) ->
         found = [torch.zeros_like(running[0])] * len(planes)
         # No weight is above 1, so an earlier component can't be this layer.
         for step in reversed(range(layer, 4)):
-            passed = (running[step] > layer + mark).to(running[step])
+            passed = _exceeds(running[step], layer + mark)
             found = [farther.lerp(plane[step], passed) for farther, plane in zip(found, planes, strict=True)]
         layers.append(found)
     return [torch.stack(maps, 1) for maps in zip(*layers, strict=True)]
