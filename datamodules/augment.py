@@ -54,9 +54,7 @@ class Augment:
         if field == "prior":
             return warp(values, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE)
         if field == "measured":
-            rows, columns = np.divmod(np.flatnonzero(values > 0), values.shape[1])  # ten times nonzero's speed
-            x, y = torch.from_numpy(np.rint(matrix @ [columns, rows, np.ones_like(rows)]))
-            return scatter_points(y, x, torch.from_numpy(values[rows, columns]), self.crop).numpy()
+            return self._move_points(values, matrix)
         nearest = warp(values.astype(np.float32), cv2.INTER_NEAREST)
         if field == "depth":
             # Interpolate along surfaces, but never across an edge or into a hole.
@@ -65,3 +63,13 @@ class Augment:
             inside = warp(smooth.astype(np.float32), cv2.INTER_NEAREST) > 0
             return np.where(inside, warp(values, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE), nearest)
         return nearest.astype(values.dtype)
+
+    def _move_points(self, sparse: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+        """By coordinate. Only the part that the crop shows is searched, since a sensor's map may be dense."""
+        height, width = self.crop
+        corners = cv2.invertAffineTransform(matrix) @ [[-1, -1, width, width], [-1, height, -1, height], [1] * 4]
+        (left, top), (right, bottom) = (ends.clip(0).astype(int) for ends in (corners.min(1), corners.max(1) + 1))
+        rows, columns = np.nonzero(sparse[top:bottom, left:right] > 0)
+        rows, columns = rows + top, columns + left
+        x, y = torch.from_numpy(np.rint(matrix @ [columns, rows, np.ones_like(rows)]))
+        return scatter_points(y, x, torch.from_numpy(sparse[rows, columns]), self.crop).numpy()

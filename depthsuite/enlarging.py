@@ -25,7 +25,7 @@ def read_out(features: Tensor, hidden: nn.Conv2d, output: nn.Conv2d, size: Seque
     maps = []
     for band in _bands(features, hidden, size):
         with full_precision(band):
-            maps.append(F.linear(band.relu().float(), weight, output.bias))
+            maps.append(F.linear(band.to(torch.float32, copy=True).relu_(), weight, output.bias))
     return torch.cat(maps, 1).movedim(-1, 1)
 
 
@@ -36,7 +36,7 @@ def _bands(features: Tensor, conv: nn.Conv2d, size: Sequence[int]) -> Iterator[T
     runs on the few original rows, and one matrix product then enlarges, shifts and sums the three.
     """
     (height, width), rows = size, features.shape[2]
-    blend = _row_weights(rows, height, features.device).to(features.dtype)
+    blend = _row_weights(rows, height, features.device)
     kernels = [row.to(features.dtype, memory_format=torch.channels_last) for row in conv.weight.split(1, 2)]
     biases = None, conv.bias, None  # only the middle row never falls on the padding
     band, step = BAND_ROWS if features.is_cpu else height, (rows - 1) / max(height - 1, 1)
@@ -45,9 +45,9 @@ def _bands(features: Tensor, conv: nn.Conv2d, size: Sequence[int]) -> Iterator[T
     for top, source, part in zip(tops, sources, _take_rows(features, sources), strict=True):
         wide = upsample(part, (part.shape[2], width))
         convolved = [F.conv2d(wide, kernel, bias, padding=(0, 1)) for kernel, bias in zip(kernels, biases, strict=True)]
-        weights = blend[top : top + band + 2, source]
-        shifted = torch.cat([weights[:-2], weights[1:-1], weights[2:]], 1)
         stacked = torch.cat([values.movedim(1, -1) for values in convolved], 1).flatten(2)
+        weights = _round_evenly(blend[top : top + band + 2, source], stacked.dtype)
+        shifted = torch.cat([weights[:-2], weights[1:-1], weights[2:]], 1)
         yield shifted.expand(len(stacked), -1, -1).bmm(stacked).unflatten(2, (width, -1))
 
 
@@ -56,6 +56,12 @@ def _row_weights(rows: int, height: int, device: torch.device) -> Tensor:
     places = torch.linspace(0, rows - 1, height, device=device)
     weights = (1 - (places[:, None] - torch.arange(rows, device=device)).abs()).clamp_min(0)
     return F.pad(weights, (0, 0, 1, 1))
+
+
+def _round_evenly(weights: Tensor, dtype: torch.dtype) -> Tensor:
+    """In equal steps, so that each row's pair still sums to 1. Plain rounding would leave stripes in the depth."""
+    step = torch.finfo(dtype).eps / 2
+    return ((weights / step).round() * step).to(dtype)
 
 
 def _take_rows(features: Tensor, sources: list[slice]) -> list[Tensor]:

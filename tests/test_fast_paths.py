@@ -72,6 +72,15 @@ def test_convolving_before_enlarging(rows, columns, height, width):
     assert_same_function(enlarge_and_convolve(features, hidden, size), plain, features, *hidden.parameters())
 
 
+@torch.no_grad()
+def test_bfloat16_leaves_no_stripes_on_a_flat_surface():
+    torch.manual_seed(0)
+    features = torch.randn(1, 16, 1, 1).expand(-1, -1, 296, 8).bfloat16()
+    with torch.autocast("cpu", torch.bfloat16):
+        maps = read_out(features, nn.Conv2d(16, 32, 3, padding=1), nn.Conv2d(32, 1, 1), (518, 8))
+    assert len(maps[0, 0, 1:-1, 4].unique()) == 1
+
+
 @given(st.integers(1, 6), st.integers(1, 6), st.sampled_from([2, 4]))
 def test_folded_convolutions(rows, columns, factor):
     torch.manual_seed(0)
@@ -160,3 +169,14 @@ def test_the_quick_check_of_flags_knows_every_one(recipes, cli):
     flags = {re.match(r"--(\w+)", flag)[1] for flag in parser._option_string_actions if flag.startswith("--")}
     assert {"trainer", "run_dir"} < flags <= set(TRAINER_FLAGS)
     cli("fit", "--config=starrygazer/nyu", "--max_steps", 5, error="no option --max_steps")
+
+
+def test_the_fused_optimiser_trains_and_clips_as_the_plain_one(recipes, cli, monkeypatch):
+    flags = f"--config={recipes['seegroup']}", "--trainer.max_steps=1", "--trainer.precision=bf16-mixed"
+    cli("fit", *flags, "--run_dir=fused")
+    adamw = torch.optim.AdamW
+    monkeypatch.setattr(torch.optim, "AdamW", lambda *args, fused, **settings: adamw(*args, **settings))
+    cli("fit", *flags, "--run_dir=plain")
+    fused, plain = (torch.load(f"{name}/checkpoints/last.ckpt") for name in ("fused", "plain"))
+    torch.testing.assert_close(fused["state_dict"], plain["state_dict"], rtol=0, atol=1e-7)
+    torch.testing.assert_close(*(run["optimizer_states"][0]["state"] for run in (fused, plain)), rtol=1e-4, atol=1e-12)

@@ -13,7 +13,7 @@ LEAST_PRESENCE = 0.01
 LEAST_GAP = 0.02
 # The expected share of a layer at which the counted model reports it; chosen on validation scenes.
 LEAST_WEIGHT = 0.2
-_BAND_PIXELS = 2**17  # bands this small stay in the cache and bound the memory
+_BAND_PIXELS = 2**17  # bands this small stay in a CPU's cache and bound the memory
 
 
 class Components(NamedTuple):
@@ -61,7 +61,8 @@ def sort_layers(key: Tensor, *carried: Tensor) -> list[Tensor]:
 def decode(components: Components, least_weight: float = LEAST_WEIGHT) -> Layers:
     """The one decoding that validation, submissions and ``LayerEstimator`` all use."""
     height, width = components.depth.shape[-2:]
-    rows = max(_BAND_PIXELS // width, 1)
+    in_bands = components.depth.is_cpu and not torch.compiler.is_compiling()
+    rows = max(_BAND_PIXELS // width, 1) if in_bands else height
     bands = (components.rows(top, top + rows) for top in range(0, height, rows))
     decoded = [_pick(band, least_weight, band.scale * band.depth if band.counted else band.scale) for band in bands]
     return Layers(*(torch.cat(maps, 2) for maps in zip(*decoded, strict=True)))
