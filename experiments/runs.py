@@ -13,12 +13,20 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from callbacks.outputs import wandb_loggers
 from callbacks.record import last_checkpoint
 from depthsuite.cache import cache_folder
+from depthsuite.checkpoints import Checkpoint
 from depthsuite.errors import InputError
 from depthsuite.networks import DEFAULT_WEIGHTS, open_weights
 from depthsuite.results import read_results
 from experiments.cli import DepthCLI, plain_errors
 from experiments.configs import as_flags, recipe_layers, split_recipes
 from experiments.terminal import print_results
+
+_METHODS = {
+    "GuidedRefiner": "StarryGazer",
+    "PlainRefiner": "StarryGazer",
+    "SeeGroupNetwork": "SeeGroup",
+    "CompactDepth": "CompactPriorModule",
+}
 
 # Advice that does not apply: totals are already reduced, and loaders are sized on purpose.
 _NOISE = (
@@ -82,6 +90,7 @@ def configure(command: str, args: list[str], build: bool = True, quiet: bool = F
             raise InputError(f"{weights} has no optimiser state to resume. To start from it, use --model.weights.")
         if not saved and not layers:
             raise InputError(f"{weights} holds weights but no config. Add --config RECIPE.")
+        _check_method(checkpoint, layers)
         network = {"class_path": checkpoint.header.get("network"), "init_args": checkpoint.header.get("settings")}
         layers = [saved if training else _for_evaluation(saved), *layers]
         flags = [*as_flags({"model.network": network, "model.weights": "null" if training else weights}), *flags]
@@ -95,6 +104,18 @@ def configure(command: str, args: list[str], build: bool = True, quiet: bool = F
                     print(f"No checkpoint was named, so this uses the weights '{default}'.")
                 return configure(command, [*args, f"--ckpt_path={default}"], build)
         return DepthCLI(command, arguments, label, build)
+
+
+def _check_method(checkpoint: Checkpoint, layers: list[dict[str, Any]]) -> None:
+    """Refuse one method's weights for another's recipe, which the parser would report obscurely."""
+    held = checkpoint.header.get("network", "")
+    models = [layer["model"].get("class_path") for layer in layers if isinstance(layer.get("model"), dict)]
+    wanted = next((name.rpartition(".")[2] for name in reversed(models) if isinstance(name, str)), None)
+    if wanted in _METHODS.values() and _METHODS.get(held, wanted) != wanted:
+        raise InputError(
+            f"{checkpoint.path} holds {held}, for {_METHODS[held]}; the recipe is for {wanted}. "
+            "Give a checkpoint of the recipe's method."
+        )
 
 
 def _checkpoint_named(flags: list[str], layers: list[dict[str, Any]]) -> str | None:

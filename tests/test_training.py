@@ -128,3 +128,10 @@ def test_every_shipped_recipe_parses(recipe):
 )
 def test_bad_configs_are_explained(cli, args, message):
     cli(*args.split(), error=message)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "weights"), [("seegroup/rendered", "refiner"), ("starrygazer/rendered", "compact_layers")]
+)
+def test_another_methods_checkpoint_is_named_as_such(cli, recipe, weights):
+    cli("test", f"--config={recipe}", f"--ckpt_path={weights}", error="Give a checkpoint of the recipe's method")
