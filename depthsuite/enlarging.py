@@ -11,6 +11,7 @@ from depthsuite.hardware import full_precision
 
 # On a CPU, bands that stay in its cache are far faster than whole maps.
 BAND_ROWS = 32
+TRACED_BAND_ROWS = 192  # each band is traced anew, so thin ones make an export take minutes
 
 
 def enlarge_and_convolve(features: Tensor, conv: nn.Conv2d, size: Sequence[int]) -> Tensor:
@@ -39,7 +40,8 @@ def _bands(features: Tensor, conv: nn.Conv2d, size: Sequence[int]) -> Iterator[T
     blend = _row_weights(rows, height, features.device)
     kernels = [row.to(features.dtype, memory_format=torch.channels_last) for row in conv.weight.split(1, 2)]
     biases = None, conv.bias, None  # only the middle row never falls on the padding
-    band, step = BAND_ROWS if features.is_cpu else height, (rows - 1) / max(height - 1, 1)
+    cpu_band = TRACED_BAND_ROWS if torch.compiler.is_compiling() else BAND_ROWS
+    band, step = cpu_band if features.is_cpu else height, (rows - 1) / max(height - 1, 1)
     tops = range(0, height, band)
     sources = [slice(int(max(top - 1, 0) * step), min(int((top + band) * step) + 2, rows)) for top in tops]
     for top, source, part in zip(tops, sources, _take_rows(features, sources), strict=True):
