@@ -39,8 +39,6 @@ def measure(*cases: Case | None, warm: bool = True) -> list[Any]:
         cases: Each is a function and its arguments. The function sets up, and returns the work to time.
         warm: Leave the first run out of the timing. Not worth it for work that takes minutes.
     """
-    if not any(cases):
-        return list(cases)
     server = multiprocessing.get_context("forkserver")
     server.set_forkserver_preload(["depthsuite.layers.estimator", "depthsuite.completion.completer"])
     with ExitStack() as stack:
