@@ -11,19 +11,20 @@ from torch.utils.data import default_collate
 from datamodules.layered import RenderedLayers
 from datamodules.nyu import NYU
 from depthsuite.batches import Batch
-from depthsuite.completion.baselines import BASELINES
-from depthsuite.completion.guided import GuidedRefiner
+from depthsuite.completion.networks.baselines import BASELINES
+from depthsuite.completion.networks.guided import GuidedRefiner
+from depthsuite.completion.networks.plain import PlainRefiner
 from depthsuite.completion.patterns import Pattern
-from depthsuite.completion.priors import make_prior
-from depthsuite.completion.refiner import PlainRefiner, Refiner, complete_batch
+from depthsuite.completion.refiner import Refiner, complete_batch
 from depthsuite.completion.segmenters import GraphSegmenter
 from depthsuite.completion.stage1 import Stage1
 from depthsuite.files.depth import read_depth
 from depthsuite.files.images import read_photo
-from depthsuite.layers.estimator import LayerEstimator
+from depthsuite.layered.estimator import LayerEstimator
 from depthsuite.metrics import TupleAccuracy, score_images
 from depthsuite.metrics.layered import align_layers
-from depthsuite.networks import open_weights
+from depthsuite.priors import make_prior
+from depthsuite.weights.sources import open_weights
 
 PATTERNS = {
     "NYU": "uniform:50 uniform:200 uniform:500 uniform:2000 uniform:500+outliers:0.05 uniform:500+noise:0.02 "

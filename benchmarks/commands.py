@@ -14,7 +14,7 @@ from benchmarks.harness import Timing, row
 from depthsuite.files.depth import write_depth
 from depthsuite.files.images import write_picture
 
-LOAD_PRIOR = "import torch; from depthsuite.completion.priors import make_prior; make_prior('compact').load()"
+LOAD_PRIOR = "import torch; from depthsuite.priors import make_prior; make_prior('compact').load()"
 # A child's peak memory starts at its parent's, so a small process in between launches it.
 LAUNCHER = (
     "import resource, subprocess as s, sys; status = s.call(sys.argv[1:], stdout=s.DEVNULL, stderr=s.DEVNULL); "

@@ -10,7 +10,7 @@ import torch
 
 from benchmarks.harness import Work, measure, row
 from depthsuite.completion.completer import Completer
-from depthsuite.completion.priors import make_prior
+from depthsuite.priors import make_prior
 from depthsuite.scenes import render_scene
 
 Size = tuple[int, int]

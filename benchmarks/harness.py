@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from depthsuite.hardware import pick_device, seconds
+from depthsuite.runtime.hardware import pick_device, seconds
 
 Work = Callable[[], Any]
 Case = tuple[Any, ...]
@@ -40,7 +40,7 @@ def measure(*cases: Case | None, warm: bool = True) -> list[Any]:
         warm: Leave the first run out of the timing. Not worth it for work that takes minutes.
     """
     server = multiprocessing.get_context("forkserver")
-    server.set_forkserver_preload(["depthsuite.layers.estimator", "depthsuite.completion.completer"])
+    server.set_forkserver_preload(["depthsuite.layered.estimator", "depthsuite.completion.completer"])
     with ExitStack() as stack:
         pools = [stack.enter_context(ProcessPoolExecutor(1, server)) for case in cases if case]
         firsts = [pool.submit(_start, *case).result() for pool, case in zip(pools, filter(None, cases), strict=True)]

@@ -17,7 +17,7 @@ from lightning import Callback
 
 from benchmarks.harness import Timing, row
 from depthsuite.batches import Batch
-from experiments.runs import configure
+from experiments.training.runs import configure
 
 # Loaded and held batches take turns in one run. A turn on a GPU outlasts what its loaders have queued.
 STEPS_A_TURN, TURNS = (300, 4) if torch.cuda.is_available() else (1, 16)

@@ -12,15 +12,15 @@ import numpy as np
 import torch
 
 from benchmarks.harness import Work, measure, row
-from depthsuite.backbone import LAYOUTS, EncoderSize
-from depthsuite.checkpoints import Checkpoint
-from depthsuite.hardware import Precision, autocast, pick_device, pick_dtype
-from depthsuite.layers.estimator import LayerEstimator
-from depthsuite.layers.losses import LayeredLoss
-from depthsuite.layers.network import SeeGroupNetwork
-from depthsuite.networks import open_weights
-from depthsuite.resizing import Size, imagenet_normalise, resize
+from depthsuite.layered.estimator import LayerEstimator
+from depthsuite.layered.losses import LayeredLoss
+from depthsuite.layered.network import SeeGroupNetwork
+from depthsuite.nn.dinov2 import LAYOUTS, EncoderSize
+from depthsuite.nn.resizing import Size, imagenet_normalise, resize
+from depthsuite.runtime.hardware import Precision, autocast, pick_device, pick_dtype
 from depthsuite.scenes import render_scene
+from depthsuite.weights.checkpoints import Checkpoint
+from depthsuite.weights.sources import open_weights
 
 PRECISIONS: tuple[Precision, ...] = ("auto", "float32")
 SQUARE, FULL_HD = (518, 518), (1080, 1920)

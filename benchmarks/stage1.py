@@ -7,12 +7,12 @@ import numpy as np
 from segment_anything import SamAutomaticMaskGenerator
 
 from benchmarks.harness import Work, measure, row
-from depthsuite.completion.sam import SamSegmenter
-from depthsuite.completion.sam_network import load_sam
 from depthsuite.completion.segmenters import GraphSegmenter, Segmenter, depth_picture
-from depthsuite.hardware import pick_device
-from depthsuite.hub import model_file
+from depthsuite.completion.segmenters.sam import SamSegmenter
+from depthsuite.completion.segmenters.sam_network import load_sam
+from depthsuite.runtime.hardware import pick_device
 from depthsuite.scenes import Scene, render_scene
+from depthsuite.weights.hub import model_file
 
 
 def rows(options: Namespace) -> Iterator[str]:

@@ -9,8 +9,8 @@ import torch
 
 from benchmarks.harness import Work, measure, row
 from benchmarks.seegroup import peer_module
-from depthsuite.layers.decoding import Components, decode_tuples
-from depthsuite.layers.tuples import PADDING, Tuples, draw_tuples
+from depthsuite.layered.decoding import Components, decode_tuples
+from depthsuite.layered.tuples import PADDING, Tuples, draw_tuples
 from depthsuite.metrics import TupleAccuracy
 
 SIZE = 1080, 1920

@@ -8,8 +8,8 @@ from lightning import Trainer
 
 from callbacks.outputs import RunCallback
 from depthsuite.batches import Batch, frame_of
-from depthsuite.completion.priors import Prior, make_prior
-from depthsuite.hardware import seconds
+from depthsuite.priors import Prior, make_prior
+from depthsuite.runtime.hardware import seconds
 
 
 class Latency(RunCallback):

@@ -7,9 +7,9 @@ from lightning import LightningModule, Trainer
 
 from callbacks.outputs import RunCallback, gather
 from depthsuite.batches import Batch, Completion, Layers, frame_of, originals, prediction_of
+from depthsuite.drawing.pictures import completion_sheet, layers_sheet
 from depthsuite.files.images import write_picture
-from depthsuite.layers.decoding import Components, decode
-from depthsuite.pictures import completion_sheet, layers_sheet
+from depthsuite.layered.decoding import Components, decode
 
 
 class Previews(RunCallback):

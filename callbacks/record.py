@@ -12,9 +12,9 @@ from lightning import LightningModule, Trainer
 
 from callbacks.outputs import RunCallback
 from depthsuite import __version__
-from depthsuite.checkpoints import HEADER_KEY
 from depthsuite.files.atomic import write_json, write_text
-from depthsuite.results import read_results, write_results
+from depthsuite.records.results import read_results, write_results
+from depthsuite.weights.checkpoints import HEADER_KEY
 
 _PACKAGES = ("torch", "lightning", "torchmetrics", "timm", "transformers", "numpy", "albumentations")
 

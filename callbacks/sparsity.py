@@ -6,13 +6,13 @@ from lightning import Trainer
 
 from callbacks.outputs import RunCallback, gather
 from depthsuite.batches import Batch, frame_of, originals
-from depthsuite.completion.baselines import BASELINES
+from depthsuite.completion.networks.baselines import BASELINES
 from depthsuite.completion.patterns import Pattern
 from depthsuite.completion.refiner import complete_batch
+from depthsuite.drawing.plots import curves
 from depthsuite.errors import InputError
 from depthsuite.files.images import write_picture
 from depthsuite.metrics import score_images
-from depthsuite.plots import curves
 
 METRICS = ("rmse", "mae", "rel")
 

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from datamodules.frames import Frame
-from depthsuite.resizing import scatter_points
+from depthsuite.nn.resizing import scatter_points
 
 _ANCHORS = np.array([[0, 0], [100, 0], [0, 100]], np.float32)
 

@@ -14,8 +14,9 @@ from lightning import LightningDataModule
 from lightning.pytorch.utilities import suggested_max_num_workers
 from torch.utils.data import DataLoader, Dataset, DistributedSampler
 
-from depthsuite.cache import derive_seed, fingerprint
 from depthsuite.errors import InputError
+from depthsuite.runtime.digests import fingerprint
+from depthsuite.runtime.seeding import derive_seed
 
 Split = Literal["train", "val", "test", "predict"]
 SPLITS: dict[str, tuple[Split, ...]] = {

@@ -12,14 +12,14 @@ from datamodules.augment import Augment
 from datamodules.base import DataModule, Samples, Split
 from datamodules.frames import FrameRef
 from depthsuite.batches import Batch
-from depthsuite.cache import file_stamps, fingerprint
 from depthsuite.completion.patterns import Pattern
-from depthsuite.completion.priors import DEFAULT_PRIOR, make_prior
 from depthsuite.completion.segmenters import Segmenter
 from depthsuite.completion.stage1 import SegmentSource, Stage1
 from depthsuite.errors import InputError
-from depthsuite.progress import progress
-from depthsuite.threads import map_on_helpers
+from depthsuite.priors import DEFAULT_PRIOR, make_prior
+from depthsuite.runtime.digests import file_stamps, fingerprint
+from depthsuite.runtime.progress import progress
+from depthsuite.runtime.threads import map_on_helpers
 
 
 class CompletionSamples(Samples):

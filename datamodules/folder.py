@@ -11,15 +11,16 @@ import torch
 from datamodules.base import Split
 from datamodules.completion import CompletionData
 from datamodules.frames import Frame, FrameRef, hold_out, not_found
-from depthsuite.cache import ArrayCache, file_stamps, fingerprint
+from depthsuite.captures.cameras import Calibration, read_calibration
+from depthsuite.captures.pairing import files_by_name, only_file
 from depthsuite.completion.completer import WORKING_PIXELS, shrink_photo
 from depthsuite.errors import InputError
-from depthsuite.files.cameras import Calibration, read_calibration
 from depthsuite.files.depth import DEPTH_SUFFIXES, INTEGER_SUFFIXES, read_depth
-from depthsuite.files.folders import files_by_name, only_file
 from depthsuite.files.images import PHOTO_SUFFIXES, read_photo
 from depthsuite.files.points import SPARSE_SUFFIXES, read_sparse
-from depthsuite.resizing import check_same_view, resize_depth, resize_sparse, size_of
+from depthsuite.nn.resizing import check_same_view, resize_depth, resize_sparse, size_of
+from depthsuite.runtime.cache import ArrayCache
+from depthsuite.runtime.digests import file_stamps, fingerprint
 
 FOLDERS = {
     "photos": ("rgb", "images", "image", "photos", "color"),

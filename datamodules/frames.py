@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from datamodules.base import Split
-from depthsuite.cache import derive_seed
 from depthsuite.errors import InputError
+from depthsuite.runtime.seeding import derive_seed
 
 # The fields of ``Batch`` as arrays: ``image`` is (H, W, 3), ``intrinsics`` (3, 3), the rest (H, W).
 Frame = dict[str, np.ndarray]

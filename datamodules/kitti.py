@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 from datamodules.base import Split
 from datamodules.completion import CompletionData
 from datamodules.frames import Frame, FrameRef, hold_out, not_found
+from depthsuite.captures.cameras import read_calibration
 from depthsuite.errors import InputError
-from depthsuite.files.cameras import read_calibration
 from depthsuite.files.depth import read_depth
 from depthsuite.files.images import read_photo
 

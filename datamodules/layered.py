@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from datamodules.base import DataModule, Samples, Split
-from depthsuite.layers.tuples import PADDING, Tuples, draw_tuples
-from depthsuite.progress import progress
+from depthsuite.layered.tuples import PADDING, Tuples, draw_tuples
+from depthsuite.runtime.progress import progress
 from depthsuite.scenes import SceneKind
 from depthsuite.scenes.library import GLASS_KINDS, SceneLibrary
 

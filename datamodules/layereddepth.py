@@ -14,7 +14,7 @@ from datamodules.shards import Shards, encoded, find_shards
 from depthsuite.errors import InputError, reading
 from depthsuite.files.depth import decode_map
 from depthsuite.files.images import read_photo
-from depthsuite.layers.tuples import from_benchmark
+from depthsuite.layered.tuples import from_benchmark
 
 FARTHEST_METRES = 80
 ENTRY_LAYERS = [f"depth_{layer}.png" for layer in (1, 3, 5, 7)]

@@ -18,7 +18,7 @@ from datamodules.frames import Frame, FrameRef, hold_out, not_found
 from depthsuite.errors import InputError, reading
 from depthsuite.files.depth import as_depth, read_depth
 from depthsuite.files.images import open_image, read_photo
-from depthsuite.resizing import resize_depth
+from depthsuite.nn.resizing import resize_depth
 
 HOME = "NYU Depth V2 is published at https://cs.nyu.edu/~fergus/datasets/nyu_depth_v2.html."
 INTRINSICS = np.array([[259.429, 0, 154.791], [0, 259.735, 120.868], [0, 0, 1]], np.float32)

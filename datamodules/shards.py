@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from datamodules.frames import not_found
-from depthsuite.cache import cache_folder, file_stamps, fingerprint
 from depthsuite.errors import InputError, reading
 from depthsuite.files.atomic import atomic_path
-from depthsuite.progress import progress
+from depthsuite.runtime.cache import cache_folder
+from depthsuite.runtime.digests import file_stamps, fingerprint
+from depthsuite.runtime.progress import progress
 
 
 def find_shards(root: str | None, repository: str, split: str) -> list[Path]:

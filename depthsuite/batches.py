@@ -4,17 +4,19 @@ Depth is z along the optical axis, in metres inside data sets, and 0 where missi
 those of a batch; one sample lacks the leading B.
 """
 
-from typing import Any, NamedTuple, TypedDict, TypeVar, cast
+from typing import Any, Literal, NamedTuple, TypedDict, TypeVar, cast
 
 import torch
 from torch import Tensor
+
+Split = Literal["train", "val", "test", "predict"]
 
 
 class Batch(TypedDict, total=False):
     """A field is absent when the data set lacks it or the stage may not read it."""
 
     name: list[str]
-    repeat: Tensor  # bool (B,): a copy that pads a rank's share, never scored or written
+    padding: Tensor  # bool (B,): a copy that evens out the ranks' shards, never scored or written
     seed: Tensor  # int64 (B,): decides this frame's random draws
     image: Tensor  # uint8 (B, 3, H, W)
     intrinsics: Tensor  # (B, 3, 3) in pixels
@@ -30,16 +32,23 @@ class Batch(TypedDict, total=False):
     image_segments: Tensor  # the same, of the photo
 
     layers: Tensor  # (B, 4, H, W) ground truth, nearest first
-    tuples: Tensor  # int32 (B, T, 4, 3) as (x, y, layer); see ``depthsuite.layers.tuples``
+    tuples: Tensor  # int32 (B, T, 4, 3) as (x, y, layer); see ``depthsuite.layered.tuples``
     tuples_real: Tensor  # bool (B, T)
     tuples_first: Tensor  # bool (B, T): of the subset ``layer_first`` rather than ``layer_all``
 
 
 class Completion(NamedTuple):
-    """Float32 (B, 1, H, W) maps in the points' unit. ``uncertainty`` is the expected |error|."""
+    """A refiner's output.
+
+    Attributes:
+        depth: Float32 (B, 1, H, W), in the points' unit.
+        uncertainty: The expected absolute error, in the same shape and unit.
+        extras: Anything else that the refiner's loss needs, by name.
+    """
 
     depth: Tensor
     uncertainty: Tensor | None = None
+    extras: dict[str, Any] | None = None
 
 
 class Layers(NamedTuple):
@@ -49,26 +58,39 @@ class Layers(NamedTuple):
     uncertainty: Tensor
 
 
-Maps = TypeVar("Maps", bound=tuple)
+class ScoredBatch(TypedDict):
+    """What ``test_step`` returns. ``scores`` has an entry for each frame that is not padding."""
+
+    prediction: Any  # a ``Completion``, or a layered network's ``Components``
+    scores: list[dict[str, float]]
+
+
+Prediction = TypeVar("Prediction", bound=tuple)
 
 
 def frame_of(batch: Batch, index: int) -> Batch:
     """One frame, as a batch of one."""
-    fields = cast(dict[str, Any], batch)
-    return cast(Batch, {key: value[index : index + 1] for key, value in fields.items()})
+    return cast(Batch, {name: _slice(value, index) for name, value in batch.items()})
 
 
-def prediction_of(prediction: Maps, index: int) -> Maps:
+def prediction_of(prediction: Prediction, index: int) -> Prediction:
     """One frame's prediction, as a batch of one."""
-    fields: list[Any] = [None if maps is None else maps[index : index + 1] for maps in prediction]
+    fields: list[Any] = [_slice(value, index) for value in prediction]
     return type(prediction)(*fields)
 
 
 def move(batch: Batch, device: str | torch.device) -> Batch:
-    moved = {key: value.to(device) for key, value in batch.items() if isinstance(value, Tensor)}
+    moved = {name: value.to(device) for name, value in batch.items() if isinstance(value, Tensor)}
     return cast(Batch, {**batch, **moved})
 
 
-def originals(batch: Batch) -> list[int]:
+def unpadded(batch: Batch) -> list[int]:
     """The positions of the frames that are not padding."""
-    return [index for index, repeat in enumerate(batch["repeat"].tolist()) if not repeat]
+    return [index for index, padding in enumerate(batch["padding"].tolist()) if not padding]
+
+
+def _slice(value: Any, index: int) -> Any:
+    if isinstance(value, dict):
+        return {name: _slice(item, index) for name, item in value.items()}
+    batched = isinstance(value, list) or (isinstance(value, Tensor) and value.ndim > 0)
+    return value[index : index + 1] if batched else value

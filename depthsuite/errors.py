@@ -13,14 +13,19 @@ class InputError(ValueError):
 
 
 @contextmanager
-def reading(path: str | PathLike[str], expected: str) -> Iterator[None]:
-    """Report a decoder's failure as an ``InputError`` that names the file."""
+def reading(path: str | PathLike[str], expected: str, *errors: type[Exception]) -> Iterator[None]:
+    """Report a decoder's failure as an ``InputError`` that names the file.
+
+    Args:
+        errors: What this decoder raises for a bad file, besides ``OSError``, ``ValueError`` and ``EOFError``.
+            Anything else is a bug, and is left to surface as one.
+    """
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError:
         raise
     except FileNotFoundError as error:
         raise InputError(f"{path} does not exist. Expected {expected}; check the path.") from error
-    except Exception as error:  # decoders share no narrower base class
+    except (OSError, ValueError, EOFError, *errors) as error:
         cause = (str(error).splitlines() or [type(error).__name__])[0][:200]
         raise InputError(f"Could not read {path} as {expected} ({cause}). Replace it with an intact copy.") from error

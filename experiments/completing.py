@@ -6,20 +6,20 @@ from pathlib import Path
 
 import numpy as np
 
-from depthsuite.cache import file_stamps
-from depthsuite.checkpoints import locate_weights
+from depthsuite.captures.cameras import read_calibration
+from depthsuite.captures.pairing import files_by_name, only_file
 from depthsuite.completion.completer import Completer, shrink_photo
+from depthsuite.drawing.pictures import completion_sheet
 from depthsuite.errors import InputError
 from depthsuite.files.atomic import refuse_overwrite
-from depthsuite.files.cameras import read_calibration
 from depthsuite.files.depth import DEPTH_SUFFIXES, INTEGER_SUFFIXES, write_depth
-from depthsuite.files.folders import files_by_name, only_file
 from depthsuite.files.images import read_photo, write_picture
 from depthsuite.files.points import SPARSE_SUFFIXES, read_sparse, write_cloud
-from depthsuite.pictures import completion_sheet
-from depthsuite.resizing import check_same_view
-from depthsuite.threads import on_network_thread
-from experiments.jobs import Job, find_photos, run_jobs
+from depthsuite.nn.resizing import check_same_view
+from depthsuite.runtime.digests import file_stamps
+from depthsuite.runtime.threads import on_network_thread
+from depthsuite.weights.sources import locate_weights
+from experiments.commands.jobs import Job, find_photos, run_jobs
 
 
 class FileCompleter:

@@ -9,17 +9,17 @@ import skimage.data
 import torch
 
 from depthsuite import Completer, LayerEstimator
-from depthsuite.completion.baselines import BASELINES, Linear
-from depthsuite.completion.fields import seeded
+from depthsuite.completion.networks.baselines import BASELINES, Linear
 from depthsuite.completion.patterns import Pattern
+from depthsuite.drawing.pictures import completion_sheet, layers_sheet
 from depthsuite.files.images import write_picture
 from depthsuite.metrics import score_images
-from depthsuite.pictures import completion_sheet, layers_sheet
-from depthsuite.results import read_results
+from depthsuite.records.results import read_results
+from depthsuite.runtime.seeding import seeded
 from depthsuite.scenes.library import SceneLibrary
-from experiments import runs
 from experiments.configs import as_flags, new_folder
 from experiments.terminal import print_table
+from experiments.training import runs
 
 # Middlebury 2014's motorcycle, as scikit-image ships it: focal length x baseline, and the offset.
 PIXEL_METRES, DISPARITY_OFFSET = 994.978 * 0.193001, 31.086

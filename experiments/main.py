@@ -61,7 +61,7 @@ def _run_trainer(command: str, args: list[str]) -> None:
                 f"'{command}' has no option {word[0]}. Options are like --trainer.max_steps, --model.lr, "
                 f"--data.root and --ckpt_path; 'depthsuite {command} --help' lists them."
             )
-    from experiments.runs import run
+    from experiments.training.runs import run
 
     run(command, args)
 

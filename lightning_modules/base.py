@@ -12,12 +12,12 @@ from lightning.pytorch.utilities.types import OptimizerLRSchedulerConfig
 from torch import Tensor
 
 from depthsuite.batches import Batch, Completion, Layers, frame_of
-from depthsuite.cache import derive_seed
-from depthsuite.checkpoints import HEADER_KEY, Network
-from depthsuite.completion.fields import seeded
 from depthsuite.metrics.dense import FrameMean
-from depthsuite.muon import Muon
-from depthsuite.networks import open_weights
+from depthsuite.nn.optimizers import Muon
+from depthsuite.runtime.seeding import derive_seed, seeded
+from depthsuite.weights.checkpoints import HEADER_KEY
+from depthsuite.weights.network import Network
+from depthsuite.weights.sources import open_weights
 
 
 class Experiment(LightningModule):

@@ -3,9 +3,9 @@
 from torch import Tensor
 
 from depthsuite.batches import Batch
-from depthsuite.completion.compact import CompactDepth
 from depthsuite.completion.losses import monocular_loss
-from depthsuite.tokens import cached_tokens
+from depthsuite.nn.tokens import cached_tokens
+from depthsuite.priors.compact_network import CompactDepth
 from lightning_modules.base import Experiment
 
 

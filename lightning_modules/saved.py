@@ -5,10 +5,10 @@ from pathlib import Path
 import torch
 
 from depthsuite.batches import Batch, Completion
-from depthsuite.completion.baselines import Baseline
+from depthsuite.captures.pairing import files_by_name, only_file
+from depthsuite.completion.networks.baselines import Baseline
 from depthsuite.errors import InputError
 from depthsuite.files.depth import DEPTH_SUFFIXES, read_depth
-from depthsuite.files.folders import files_by_name, only_file
 from lightning_modules.starrygazer import StarryGazer
 
 

@@ -10,17 +10,18 @@ from torch import Tensor, nn
 
 from depthsuite.batches import Batch, Layers, originals
 from depthsuite.errors import InputError
-from depthsuite.hardware import Precision, autocast, full_precision, pick_dtype
-from depthsuite.layers.decoding import Components, decode, decode_tuples
-from depthsuite.layers.losses import LayeredLoss
-from depthsuite.layers.network import LayeredNetwork, SeeGroupNetwork
-from depthsuite.layers.released import start_from
-from depthsuite.layers.tuples import KINDS, PADDING
+from depthsuite.layered.base import LayeredNetwork
+from depthsuite.layered.decoding import Components, decode, decode_tuples
+from depthsuite.layered.losses import LayeredLoss
+from depthsuite.layered.network import SeeGroupNetwork
+from depthsuite.layered.pretrained import start_from
+from depthsuite.layered.tuples import KINDS, PADDING
 from depthsuite.metrics import LayerErrors, TupleAccuracy
 from depthsuite.metrics.dense import FrameMean
 from depthsuite.metrics.layered import count_error
-from depthsuite.resizing import network_size, size_of
-from depthsuite.tokens import cached_tokens
+from depthsuite.nn.resizing import network_size, size_of
+from depthsuite.nn.tokens import cached_tokens
+from depthsuite.runtime.hardware import Precision, autocast, full_precision, pick_dtype
 from lightning_modules.base import Experiment
 
 

@@ -6,16 +6,16 @@ import torch
 from torch import Tensor
 
 from depthsuite.batches import Batch, Completion, originals
-from depthsuite.completion.fields import seeded
-from depthsuite.completion.flaws import Flaws
 from depthsuite.completion.losses import completion_loss
-from depthsuite.completion.pairs import PairSynthesizer, hold_out_points
 from depthsuite.completion.patterns import Pattern
 from depthsuite.completion.refiner import Refiner, complete_batch
+from depthsuite.completion.synthesis.augmentation import Flaws
+from depthsuite.completion.synthesis.pairs import PairSynthesizer, hold_out_points
 from depthsuite.errors import InputError
-from depthsuite.hardware import full_precision
 from depthsuite.metrics import SegmentSILog, completion_metrics, score_images
 from depthsuite.metrics.dense import ImageMean
+from depthsuite.runtime.hardware import full_precision
+from depthsuite.runtime.seeding import seeded
 from lightning_modules.base import Experiment
 
 Target = Literal["pairs", "held_out", "truth"]

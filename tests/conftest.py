@@ -6,9 +6,11 @@ import torch
 import yaml
 from hypothesis import settings
 
-from depthsuite.checkpoints import Checkpoint
 from depthsuite.errors import InputError
-from depthsuite.hub import model_file
+from depthsuite.export.safetensors import export_safetensors
+from depthsuite.runtime.specs import describe
+from depthsuite.weights.checkpoints import Checkpoint, Header
+from depthsuite.weights.hub import model_file
 from experiments.main import main
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=20, database=None)
@@ -47,12 +49,12 @@ def downloaded():
 @pytest.fixture(scope="session")
 def tiny_prior(tmp_path_factory):
     """A random monocular model that needs no download."""
-    from depthsuite.completion.compact import CompactDepth
+    from depthsuite.priors.compact_network import CompactDepth
 
     torch.manual_seed(0)
     network = CompactDepth("tiny", None, width=16)
     path = tmp_path_factory.mktemp("prior") / "tiny.safetensors"
-    Checkpoint(path, network.state_dict(), {**network.header(), "frozen": []}).export(path)
+    export_safetensors(Checkpoint(path, network.state_dict(), Header(describe(network))), path)
     return f"compact:{path}"
 
 

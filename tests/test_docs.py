@@ -5,11 +5,11 @@ import shlex
 from pathlib import Path
 
 import pytest
-import trees
 
 from experiments.configs import locate
 from experiments.main import TRAINER_COMMANDS, _parser
-from experiments.runs import configure
+from experiments.training.runs import configure
+from tests.support import trees
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

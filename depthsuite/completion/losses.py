@@ -1,43 +1,73 @@
-"""Losses of the refiner and of the compact prior. Neither depends on the depth's unit."""
+"""The refiner's loss. It does not depend on the depth's unit."""
 
 import torch
 from torch import Tensor
 
-from depthsuite.batches import Completion
-from depthsuite.losses import gradient_matching, masked_mean
+from depthsuite.batches import Batch, Completion
+from depthsuite.nn.criterion import Criterion
+from depthsuite.nn.losses import gradient_matching, masked_mean
 
-SKY_METRES = 250.0
-
-
-def completion_loss(completion: Completion, target: Tensor, sky: Tensor | None = None) -> Tensor:
-    """Relative error plus an RMSE-like term, against a (B, 1, H, W) target with 0 where missing."""
-    valid = target > 0
-    log_depth = completion.depth.log()
-    error = (log_depth - target.clamp_min(1e-9).log()) * valid
-    mean_depth = masked_mean(target, valid).view(-1, 1, 1, 1).clamp_min(1e-9)
-    # Squared error in depth itself, which a few far or wild pixels must not dominate.
-    metric_error = (completion.depth - target) / torch.maximum(mean_depth, target / 3)
-    metric_error = metric_error / (1 + metric_error.abs() / 8)
-    per_image = masked_mean(error.abs(), valid) + 1.5 * masked_mean(metric_error.square(), valid).add(1e-8).sqrt()
-    if sky is not None:
-        farthest = target.amax((1, 2, 3), keepdim=True).clamp_min(1e-9).log()
-        per_image = per_image + 0.2 * ((farthest - log_depth).relu() * sky).mean((1, 2, 3))
-    # In the logarithm, a frame with five points can't drown out one with five thousand.
-    loss = (per_image / 0.04).log1p().mean() + 1.5 * gradient_matching(error, valid, (1, 4)).sum()
-    if completion.uncertainty is not None:
-        spread = completion.uncertainty / completion.depth.detach()
-        surprise = (error.detach().abs() / spread).clamp_max(50) + (spread / 1e-4).log()
-        loss = loss + 0.05 * masked_mean(surprise, valid).mean()
-    return loss
+TINY_DEPTH = 1e-9
+FAR = 3  # past this many mean depths, a pixel's squared error is relative to its own depth
+WILD_ERROR = 8  # in mean depths; larger errors level off
+GRADIENT_OFFSETS = (1, 4)
+LARGEST_SURPRISE = 50  # in expected errors
+LEAST_SPREAD = 1e-4  # only shifts the uncertainty term, to keep it positive
 
 
-def monocular_loss(log_depth: Tensor, depth: Tensor, sky: Tensor) -> Tensor:
-    """Scale-invariant L1 and gradient matching in log depth. The sky is taught as very far."""
-    valid = depth > 0
-    residual = log_depth - torch.where(valid, depth, SKY_METRES).log()
-    residual = residual - masked_mean(residual, valid).view(-1, 1, 1, 1)
-    known = valid | sky
-    edges = gradient_matching(residual[..., ::2, ::2], known[..., ::2, ::2], (1, 3, 9))
-    # Nothing else holds the free constant near 0, where bfloat16 features are most precise.
-    drift = masked_mean(log_depth, valid).square().mean()
-    return masked_mean(residual.abs(), known).mean() + 0.7 * edges.sum() + 0.005 * drift
+class CompletionLoss(Criterion):
+    """Relative error plus an RMSE-like term. Each argument but the last weighs a term, and 0 turns it off.
+
+    Args:
+        log_l1: On the mean absolute error of log depth.
+        rmse: On the root mean square error of depth, over the image's mean depth.
+        sky: On sky that is predicted nearer than the farthest target.
+        gradient: On the gradients of log depth matching.
+        uncertainty: On the Laplace likelihood of the error, which trains the expected error alone.
+        typical_error: An image's first three terms count as log(1 + their sum / this), so that a frame
+            with five points can't drown out one with five thousand.
+    """
+
+    def __init__(
+        self,
+        log_l1: float = 1.0,
+        rmse: float = 1.5,
+        sky: float = 0.2,
+        gradient: float = 1.5,
+        uncertainty: float = 0.05,
+        typical_error: float = 0.04,
+    ) -> None:
+        super().__init__()
+        self.log_l1 = log_l1
+        self.rmse = rmse
+        self.sky = sky
+        self.gradient = gradient
+        self.uncertainty = uncertainty
+        self.typical_error = typical_error
+
+    def forward(self, prediction: Completion, target: Tensor, batch: Batch | None = None) -> Tensor:
+        """The scalar loss against a (B, 1, H, W) target, which is 0 where missing."""
+        valid = target > 0
+        log_depth = prediction.depth.clamp_min(TINY_DEPTH).log()
+        log_error = (log_depth - target.clamp_min(TINY_DEPTH).log()) * valid
+        per_image = self.log_l1 * masked_mean(log_error.abs(), valid)
+        per_image = per_image + self.rmse * _relative_rmse(prediction.depth, target, valid)
+        if batch is not None and "sky" in batch:
+            farthest = target.amax((1, 2, 3), keepdim=True).clamp_min(TINY_DEPTH).log()
+            per_image = per_image + self.sky * ((farthest - log_depth).relu() * batch["sky"]).mean((1, 2, 3))
+        loss = (per_image / self.typical_error).log1p().mean()
+        loss = loss + self.gradient * gradient_matching(log_error, valid, GRADIENT_OFFSETS).sum()
+        uncertainty = getattr(prediction, "uncertainty", None)
+        if uncertainty is not None:
+            spread = uncertainty / prediction.depth.detach()
+            surprise = (log_error.detach().abs() / spread).clamp_max(LARGEST_SURPRISE) + (spread / LEAST_SPREAD).log()
+            loss = loss + self.uncertainty * masked_mean(surprise, valid).mean()
+        return loss
+
+
+def _relative_rmse(depth: Tensor, target: Tensor, valid: Tensor) -> Tensor:
+    """(B,) errors of depth itself, which a few far or wild pixels must not dominate."""
+    mean_depth = masked_mean(target, valid).view(-1, 1, 1, 1).clamp_min(TINY_DEPTH)
+    error = (depth - target) / torch.maximum(mean_depth, target / FAR)
+    error = error / (1 + error.abs() / WILD_ERROR)
+    return masked_mean(error.square(), valid).add(1e-8).sqrt()

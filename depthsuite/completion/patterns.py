@@ -14,8 +14,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from depthsuite.batches import Batch, frame_of, move
-from depthsuite.completion.fields import seeded, smooth_field, uniform
+from depthsuite.completion.synthesis.fields import smooth_field, uniform
 from depthsuite.errors import InputError
+from depthsuite.runtime.seeding import seeded
 
 
 def _strongest(depth: Tensor, score: Tensor, count: float) -> Tensor:

@@ -1,68 +1,93 @@
-"""The interface of everything that completes depth, and the plain encoder-decoder."""
+"""The interface of everything that completes depth."""
 
-from collections.abc import Sequence
-from typing import ClassVar
+import inspect
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from depthsuite.batches import Batch, Completion
-from depthsuite.checkpoints import Network
-from depthsuite.completion.alignment import typical_depth
-from depthsuite.completion.unet import UNet
 from depthsuite.errors import InputError
-from depthsuite.hardware import full_precision
-from depthsuite.resizing import imagenet_normalise
+from depthsuite.runtime.hardware import full_precision
+from depthsuite.weights.network import Network
+
+FURTHER_INPUTS = ("segments", "intrinsics")
 
 
 class Refiner(Network):
-    """A trained network or a training-free baseline."""
+    """A trained network or a training-free baseline.
+
+    A subclass implements ``forward``. To be given ``segments`` (B, 1, H, W) or ``intrinsics`` (B, 3, 3) too,
+    it adds a parameter of that name: without a default if it needs them, and with one if it can do without.
+    """
 
     needs_prior: ClassVar[bool] = True
-    needs_segments: ClassVar[bool] = False
 
-    def forward(self, image: Tensor, prior: Tensor, sparse: Tensor, segments: Tensor | None = None) -> Completion:
-        """Complete ``sparse``. Shapes and units are those of ``depthsuite.batches.Batch``."""
+    def forward(self, image: Tensor, prior: Tensor, sparse: Tensor) -> Completion:
+        """Complete ``sparse``.
+
+        Args:
+            image: uint8 (B, 3, H, W).
+            prior: (B, 1, H, W) relative disparity, at most 1.
+            sparse: (B, 1, H, W) depth in any unit, 0 where missing.
+        """
         raise NotImplementedError
+
+    def further_inputs(self) -> dict[str, bool]:
+        """The inputs that ``forward`` names after the first three, and whether it needs each."""
+        inputs = {}
+        for parameter in list(inspect.signature(self.forward).parameters.values())[3:]:
+            variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+            needed = parameter.default is parameter.empty and not variadic
+            if parameter.name in FURTHER_INPUTS:
+                inputs[parameter.name] = needed
+            elif needed:
+                raise InputError(
+                    f"{type(self).__name__}.forward asks for '{parameter.name}'. After image, prior and sparse, "
+                    f"a refiner can ask for: {', '.join(FURTHER_INPUTS)}."
+                )
+        return inputs
+
+    def required_fields(self) -> set[str]:
+        """The fields of a ``Batch`` that it can't run without."""
+        required = {"image", "sparse"} | {name for name, needed in self.further_inputs().items() if needed}
+        return required | {"prior"} if self.needs_prior else required
+
+    def select_inputs(self, available: Mapping[str, Any]) -> dict[str, Tensor]:
+        """The keyword arguments of ``forward`` among the ``available`` fields."""
+        return {name: available[name] for name in self.further_inputs() if name in available}
+
+
+def checked(refiner: Refiner, output: Any, sparse: Tensor) -> Completion:
+    """``output``, once it is known to hold a depth map of the right shape."""
+    depth = getattr(output, "depth", None)
+    if not isinstance(depth, Tensor) or depth.shape != sparse.shape:
+        found = f"depth shaped {tuple(depth.shape)}" if isinstance(depth, Tensor) else f"a {type(output).__name__}"
+        raise InputError(
+            f"{type(refiner).__name__}.forward returned {found}; expected Completion(depth), with depth shaped "
+            f"like the sparse map: {tuple(sparse.shape)}."
+        )
+    return output
+
+
+def as_completion(output: Any) -> Completion:
+    """The maps of a refiner's output, which may be of the refiner's own type."""
+    return output if isinstance(output, Completion) else Completion(output.depth, getattr(output, "uncertainty", None))
 
 
 def complete_batch(refiner: Refiner, batch: Batch) -> Completion:
     """Run ``refiner`` in float32, as ``Completer`` does, after checking that it has its inputs."""
-    name, sparse = type(refiner).__name__, batch["sparse"]
-    if refiner.needs_prior and "prior" not in batch:
-        raise InputError(f"{name} needs a prior. Set --data.prior, for example to compact.")
-    if refiner.needs_segments and "segments" not in batch:
-        raise InputError(f"{name} needs segments. Set --data.segmenter to GraphSegmenter.")
-    # A frame with no truth either is skipped by the metrics instead.
-    wanted = (batch["depth"] > 0).flatten(1).any(1) if "depth" in batch else True
-    for index in torch.nonzero(~(sparse > 0).flatten(1).any(1) & wanted).flatten().tolist():
-        raise InputError(f"The frame '{batch['name'][index]}' has no points. Remove it, or use a denser --data.points.")
+    if missing := refiner.required_fields() - batch.keys():
+        raise InputError(f"{type(refiner).__name__} needs {' and '.join(sorted(missing))}, which the batch lacks.")
+    sparse = batch["sparse"]
+    empty = ~(sparse > 0).flatten(1).any(1)
+    if "depth" in batch:  # a frame with no truth either is skipped by the metrics instead
+        empty &= (batch["depth"] > 0).flatten(1).any(1)
+    if empty.any():
+        name = batch["name"][int(torch.nonzero(empty)[0])]
+        raise InputError(f"The frame '{name}' has no points. Remove it, or use a denser --data.points.")
+    prior = batch["prior"] if "prior" in batch else torch.zeros_like(sparse)
     with full_precision(sparse):
-        return refiner(batch["image"], batch.get("prior", sparse), sparse, batch.get("segments"))
-
-
-class PlainRefiner(Refiner):
-    """A U-Net from the photo, the unaligned prior and the points straight to log depth.
-
-    Args:
-        widths: Channels at full size and at each halving.
-    """
-
-    def __init__(self, widths: Sequence[int] = (16, 32, 64, 96, 128)) -> None:
-        super().__init__(widths=list(widths))
-        self.unet = UNet(6, widths)
-        self.log_depth = nn.Conv2d(widths[0], 1, 1)
-
-    def forward(self, image: Tensor, prior: Tensor, sparse: Tensor, segments: Tensor | None = None) -> Completion:
-        unit, valid = typical_depth(sparse), sparse > 0
-        points = torch.where(valid, sparse / unit, 1).log()
-        inputs = [imagenet_normalise(image), unit_range(prior), points, valid.float()]
-        features = self.unet(torch.cat(inputs, 1))
-        with full_precision(sparse):
-            return Completion(self.log_depth(features.float()).clamp(-9, 9).exp() * unit)
-
-
-def unit_range(values: Tensor) -> Tensor:
-    """Each (B, 1, H, W) image min-max normalised; a constant one becomes 0."""
-    low, high = values.amin((1, 2, 3), keepdim=True), values.amax((1, 2, 3), keepdim=True)
-    return (values - low) / (high - low).clamp_min(1e-20)
+        output = refiner(batch["image"], prior, sparse, **refiner.select_inputs(batch))
+    return as_completion(checked(refiner, output, sparse))

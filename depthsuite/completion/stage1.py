@@ -6,10 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from depthsuite.cache import ArrayCache, Arrays, fingerprint
-from depthsuite.completion.priors import Prior
 from depthsuite.completion.segmenters import Segmenter, depth_picture
-from depthsuite.threads import on_network_thread
+from depthsuite.priors import Prior
+from depthsuite.runtime.cache import ArrayCache, Arrays
+from depthsuite.runtime.digests import fingerprint
+from depthsuite.runtime.threads import on_network_thread
 
 SegmentSource = Literal["depth", "image", "mixed"]
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from depthsuite.captures.cameras import Calibration
 from depthsuite.errors import InputError, reading
 from depthsuite.files.atomic import write_bytes
-from depthsuite.files.cameras import Calibration
 from depthsuite.files.depth import DEPTH_SUFFIXES, read_depth
 from depthsuite.files.tables import parse_table, read_text
-from depthsuite.resizing import Size, scatter_points
+from depthsuite.nn.resizing import Size, scatter_points
 
 LIST_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
 CLOUD_SUFFIXES = frozenset({".bin", ".ply"})

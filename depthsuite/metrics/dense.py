@@ -8,7 +8,7 @@ from torch import Tensor
 from torchmetrics import Metric, MetricCollection
 
 from depthsuite.errors import InputError
-from depthsuite.losses import masked_mean
+from depthsuite.nn.losses import masked_mean
 
 LEAST_DEPTH = 1e-4  # the completion benchmarks' threshold for a valid value
 

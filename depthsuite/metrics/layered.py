@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torchmetrics import Metric
 
-from depthsuite.layers.tuples import KINDS, PADDING
-from depthsuite.losses import masked_mean
+from depthsuite.layered.tuples import KINDS, PADDING
 from depthsuite.metrics.dense import FrameMean, completion_metrics
+from depthsuite.nn.losses import masked_mean
 
 GROUPS = ("mixed", "layer1", "layer3", "layer5", "layer7")
 
@@ -26,7 +26,7 @@ class TupleAccuracy(Metric):
         self.add_state("tally", torch.zeros(len(KINDS), len(GROUPS), 2, dtype=torch.long), "sum")
 
     def update(self, preds: Tensor, tuples: Tensor, real: Tensor) -> None:
-        """``tuples`` is (B, T, 4, 3) and ``real`` (B, T), as in ``depthsuite.layers.tuples``."""
+        """``tuples`` is (B, T, 4, 3) and ``real`` (B, T), as in ``depthsuite.layered.tuples``."""
         _, _, height, width = preds.shape
         x, y, layer = tuples.flatten(0, 1).permute(2, 1, 0).contiguous()
         unused = layer == PADDING

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from depthsuite.cache import ArrayCache, fingerprint
+from depthsuite.runtime.cache import ArrayCache
+from depthsuite.runtime.digests import fingerprint
 from depthsuite.scenes.render import RENDERER_VERSION, Scene, SceneKind, render_scene
 
 EVERYDAY_KINDS: tuple[SceneKind, ...] = (*("room",) * 7, "street", "street", "tabletop")

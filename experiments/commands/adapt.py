@@ -25,9 +25,9 @@ def run(options: Namespace) -> None:
         raise InputError(f"--out is {options.out}; expected a name that ends in .safetensors.")
     from dataclasses import replace
 
-    from depthsuite.networks import open_weights
-    from depthsuite.results import read_results
-    from experiments import runs
+    from depthsuite.records.results import read_results
+    from depthsuite.weights.sources import open_weights
+    from experiments.training import runs
 
     settings = {
         "data.root": str(options.root),

@@ -6,7 +6,7 @@ Nothing is uploaded without --save.
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from experiments.study import load_study
+from experiments.sweeps.study import load_study
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,6 +22,6 @@ def run(options: Namespace) -> None:
     study = load_study(options.study, options.small)
     if options.save and not options.entity:
         options.parser.error("--save needs --entity")
-    from experiments.dashboards import publish
+    from experiments.reports.dashboards import publish
 
     publish(study, options.entity, options.project, options.out, options.save)

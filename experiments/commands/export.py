@@ -24,14 +24,14 @@ def run(options: Namespace) -> None:
     if options.out.suffix not in (".onnx", ".safetensors"):
         options.parser.error("--out must end in .onnx or .safetensors")
     from depthsuite.files.atomic import refuse_overwrite
-    from depthsuite.networks import open_weights
+    from depthsuite.weights.sources import open_weights
 
     checkpoint = open_weights(options.ckpt_path)
     refuse_overwrite([options.out], [checkpoint.path])
     if options.out.suffix == ".safetensors":
         checkpoint.export(options.out)
     else:
-        from depthsuite.onnx import export_onnx
+        from depthsuite.export.onnx import export_onnx
 
         difference = export_onnx(checkpoint, options.out, tuple(options.size), options.prior)
         print(f"ONNX Runtime agrees with PyTorch to a median relative difference of {difference:.1e}.")

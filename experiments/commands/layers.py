@@ -21,15 +21,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from depthsuite.cache import file_stamps
+    from depthsuite.captures.pairing import only_file
+    from depthsuite.drawing.pictures import layers_sheet
     from depthsuite.files.atomic import refuse_overwrite
     from depthsuite.files.depth import write_depth
-    from depthsuite.files.folders import only_file
     from depthsuite.files.images import read_photo, write_picture
-    from depthsuite.layers.estimator import LayerEstimator
-    from depthsuite.pictures import layers_sheet
-    from depthsuite.threads import on_network_thread
-    from experiments.jobs import Job, find_photos, run_jobs
+    from depthsuite.layered.estimator import LayerEstimator
+    from depthsuite.runtime.digests import file_stamps
+    from depthsuite.runtime.threads import on_network_thread
+    from experiments.commands.jobs import Job, find_photos, run_jobs
 
     image, out = options.image, options.out
     if out.resolve() == image.resolve():

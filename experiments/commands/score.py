@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     recipe_layers(options.config)
-    from experiments import runs
+    from experiments.training import runs
 
     settings = {
         "model": {

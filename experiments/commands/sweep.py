@@ -8,7 +8,7 @@ from pathlib import Path
 
 from experiments.commands.options import accept_flags, count
 from experiments.configs import shipped
-from experiments.study import load_study
+from experiments.sweeps.study import load_study
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -30,6 +30,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     study = load_study(options.study, options.small)
-    from experiments.sweeps import run_sweep
+    from experiments.sweeps.sweep import run_sweep
 
     return run_sweep(study, options)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from depthsuite.errors import InputError, reading
-from depthsuite.results import Results, read_results, with_unit
+from depthsuite.records.results import Results, read_results, with_unit
 from experiments.configs import read_yaml
 
 RESAMPLES = 2000

@@ -8,9 +8,9 @@ import jinja2
 import numpy as np
 from PIL import Image
 
+from depthsuite.drawing.plots import bars, curves
 from depthsuite.files.atomic import write_text
 from depthsuite.files.tables import csv_text
-from depthsuite.plots import bars, curves
 from experiments.reports.summary import Summary, summarise
 from experiments.reports.tables import escape_markdown, latex, markdown, records_of, tables_of
 

@@ -1,0 +1,1 @@
+"""Fits of a prior to sparse points, with nothing to learn."""

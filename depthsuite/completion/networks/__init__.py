@@ -1,0 +1,1 @@
+"""Refiners, and the baselines that share their interface."""

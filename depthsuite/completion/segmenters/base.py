@@ -1,0 +1,24 @@
+"""The interface of every segmenter."""
+
+import numpy as np
+
+from depthsuite.runtime.code import outside_code_digest
+from depthsuite.runtime.specs import Configurable, describe
+
+
+class Segmenter(Configurable):
+    """Divides a picture into regions."""
+
+    def __call__(self, picture: np.ndarray) -> np.ndarray:
+        """int16 (H, W) labels of a uint8 (H, W, 3) or (H, W) picture; 0 is in no segment."""
+        raise NotImplementedError
+
+    def identity(self) -> tuple:
+        """Changes whenever the result for an unchanged picture could."""
+        return describe(self), outside_code_digest([type(self)])
+
+
+def depth_picture(disparity: np.ndarray) -> np.ndarray:
+    """A prior, min-max normalised to uint8 for a segmenter."""
+    values = disparity.astype(np.float32)
+    return np.rint((values - values.min()) * (255 / max(float(np.ptp(values)), 1e-20))).astype(np.uint8)

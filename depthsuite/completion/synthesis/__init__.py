@@ -1,0 +1,1 @@
+"""Training examples made without ground truth."""

@@ -1,0 +1,26 @@
+"""What a layered model has to beat."""
+
+import torch
+from torch import Tensor
+
+from depthsuite.layered.base import COMPONENTS, LayeredNetwork
+from depthsuite.layered.decoding import Components
+from depthsuite.nn.resizing import unit_range
+from depthsuite.priors import make_prior
+
+DISPARITY_SHIFT = 0.2  # the prior's is unknown, and any shift keeps the order of its depths
+
+
+class OpaqueLayer(LayeredNetwork):
+    """A monocular prior's depth as the only layer."""
+
+    is_baseline = True
+
+    def __init__(self, prior: str = "compact") -> None:
+        super().__init__()
+        self.prior = make_prior(prior)
+
+    def forward(self, image: Tensor) -> Components:
+        first = 1 / (unit_range(self.prior.to(image.device)(image)) + DISPARITY_SHIFT)
+        depth = torch.cat([first, torch.zeros_like(first).expand(-1, COMPONENTS - 1, -1, -1)], 1)
+        return Components(depth, scale=torch.zeros_like(depth), presence=depth.sign())

@@ -1,0 +1,69 @@
+"""Layered depth from a photo, with no Trainer."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from depthsuite.files.images import as_photo
+from depthsuite.layered.base import LayeredNetwork
+from depthsuite.runtime.hardware import Precision, autocast, lower_weights, pick_device, pick_dtype
+from depthsuite.weights.sources import AUTHORS_RELEASE, open_weights
+
+
+@dataclass(frozen=True)
+class LayeredDepth:
+    """Float32 (4, H, W) maps, nearest first, with 0 where there is no layer.
+
+    Attributes:
+        depth: Relative: only its order and, for counted models, its ratios have meaning.
+        uncertainty: Each layer's Laplace scale; larger is less certain.
+    """
+
+    depth: np.ndarray
+    uncertainty: np.ndarray
+
+    @property
+    def count(self) -> np.ndarray:
+        """uint8 (H, W) number of layers."""
+        return (self.depth > 0).sum(0, dtype=np.uint8)
+
+
+class LayerEstimator:
+    """``LayerEstimator()(image).depth`` gives the surfaces along each pixel's ray.
+
+    Args:
+        ckpt_path: A checkpoint of ours or of the SeeGroup authors, or ``compact_layers`` for the
+            shipped weights. By default the authors' release, a 1.4 GB download.
+        device: By default CUDA, if there is one.
+        precision: ``auto`` is bfloat16 where the hardware has it. Outputs are float32 either way.
+        network: A network to run a copy of: as it is, or with the weights of ``ckpt_path``.
+    """
+
+    def __init__(
+        self,
+        ckpt_path: str | Path | None = None,
+        device: str | None = None,
+        precision: Precision = "auto",
+        network: LayeredNetwork | None = None,
+    ) -> None:
+        self.device = pick_device(device)
+        self.dtype = pick_dtype(self.device, precision)
+        if network is None:
+            self.network = open_weights(ckpt_path or AUTHORS_RELEASE).build(LayeredNetwork)
+        else:
+            self.network = deepcopy(network).eval()
+            if ckpt_path:
+                open_weights(ckpt_path).load_into(self.network)
+        lower_weights(self.dtype, *self.network.low_precision_modules())
+        self.network.to(self.device)
+
+    @torch.inference_mode()
+    def __call__(self, image: np.ndarray) -> LayeredDepth:
+        """``image`` is uint8 (H, W, 3); grey, RGBA, 16-bit and float photos work too."""
+        photo = torch.from_numpy(as_photo(np.asarray(image))).to(self.device)
+        with autocast(self.device, self.dtype):
+            layers = self.network.estimate(photo.permute(2, 0, 1)[None])
+        return LayeredDepth(*(maps[0].cpu().numpy() for maps in layers))

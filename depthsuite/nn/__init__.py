@@ -1,0 +1,1 @@
+"""Building blocks that both methods' networks share."""

@@ -1,0 +1,91 @@
+"""Any depth model of the transformers library."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from torch import Tensor
+
+from depthsuite.errors import InputError, reading
+from depthsuite.nn.attention import attend
+from depthsuite.nn.enlarging import read_out
+from depthsuite.nn.resizing import PATCH, imagenet_normalise, network_size, resize, size_of
+from depthsuite.priors.base import REMEDY, Prior, invert
+from depthsuite.runtime.hardware import autocast, lower_weights
+from depthsuite.weights.hub import model_file
+
+# Families whose own post-processing returns depth; DPT returns disparity.
+_PREDICT_DEPTH = frozenset({"zoedepth", "depth_pro", "glpn"})
+
+
+class TransformersPrior(Prior):
+    traceable = True
+
+    def files(self, name: str | None) -> list[Path]:
+        return self._files
+
+    @cached_property
+    def _files(self) -> list[Path]:
+        return [model_file(self.source, name, REMEDY) for name in ("config.json", "model.safetensors")]
+
+    @cached_property
+    def model(self) -> Any:
+        folder = self._files[0].parent
+        from transformers import AttentionInterface, AutoModelForDepthEstimation
+        from transformers.utils.logging import disable_progress_bar
+
+        disable_progress_bar()
+        with reading(folder, "a transformers depth model", RuntimeError, SafetensorError):
+            model, report = AutoModelForDepthEstimation.from_pretrained(
+                folder, use_kernels=False, dtype=torch.float32, output_loading_info=True
+            )
+        if report["missing_keys"]:
+            raise InputError(f"'{self.source}' lacks {len(report['missing_keys'])} of its model's tensors. {REMEDY}")
+        if model.config.model_type not in {*_PREDICT_DEPTH, "depth_anything", "dpt"}:
+            raise InputError(
+                f"'{self.source}' is a {model.config.model_type} model, whose kind of output is not "
+                "known. Save its maps, and use --prior depth:FOLDER or disparity:FOLDER."
+            )
+        if model.config.model_type == "depth_anything":
+            AttentionInterface.register("depthsuite", _attention)
+            model.backbone.set_attn_implementation("depthsuite")
+            lower_weights(self.dtype, model.backbone, model.neck)
+        return model.eval().to(self.device, memory_format=torch.channels_last)
+
+    @cached_property
+    def _processor(self) -> Any:
+        from transformers import AutoImageProcessor
+
+        return AutoImageProcessor.from_pretrained(model_file(self.source, "preprocessor_config.json", REMEDY).parent)
+
+    def predict(self, images: Tensor, name: str | None) -> Tensor:
+        family = self.model.config.model_type
+        if family == "depth_anything":
+            return self._depth_anything(images)
+        sizes = {"target_sizes": [size_of(images)] * len(images)}
+        if family == "zoedepth":  # removes its reflection padding only when given these
+            sizes["source_sizes"] = sizes["target_sizes"]
+        inputs = self._processor(images=list(images.round().byte().cpu()), return_tensors="pt")
+        outputs = self._processor.post_process_depth_estimation(self.model(**inputs.to(self.device)), **sizes)
+        maps = torch.stack([output["predicted_depth"] for output in outputs])[:, None]
+        return invert(maps) if family in _PREDICT_DEPTH else maps
+
+    def _depth_anything(self, images: Tensor) -> Tensor:
+        # The stock processor would shrink a 256x1216 crop to 112x518; the authors' rule does not.
+        height, width = network_size(size_of(images), 518)
+        pixels = imagenet_normalise(resize(images, (height, width), "bicubic"))
+        model, head = self.model, self.model.head
+        with autocast(self.device, self.dtype):
+            fused = model.neck(model.backbone(pixels).feature_maps, height // PATCH, width // PATCH)
+            raw = read_out(head.conv1(fused[head.head_in_index]), head.conv2, head.conv3, (height, width))
+        maps = head.activation2(raw)
+        return invert(maps) if model.config.depth_estimation_type == "metric" else maps
+
+
+def _attention(
+    module: Any, query: Tensor, key: Tensor, value: Tensor, mask: None, *, scaling: float, **_: Any
+) -> tuple[Tensor, None]:
+    """``attend`` as transformers calls it."""
+    return attend(query, key, value, scaling).transpose(1, 2), None

@@ -1,0 +1,1 @@
+"""What a run's folder holds, and what its results mean."""

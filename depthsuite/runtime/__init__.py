@@ -1,0 +1,1 @@
+"""Devices, threads, seeds, caches and classes named by import path."""

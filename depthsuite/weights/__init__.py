@@ -1,0 +1,1 @@
+"""Networks' weights on disk: checkpoints, exports and those that ship here."""

@@ -1,0 +1,1 @@
+"""Studies, and the engines that run their trials."""

@@ -1,0 +1,1 @@
+"""From the arguments of a trainer command to a finished run."""

@@ -1,0 +1,137 @@
+"""Runs in this process: records, checkpoints, resuming, and the absence of ground truth."""
+
+import csv
+import json
+from pathlib import Path
+
+import pytest
+import torch
+import yaml
+
+from depthsuite.records.results import read_results
+from depthsuite.weights.checkpoints import read_tensors
+from experiments.configs import shipped
+from experiments.training.runs import configure
+from tests.support import trees
+
+METHODS = ["starrygazer", "seegroup"]
+
+
+def same_weights(first, second):
+    first, second = read_tensors(first), read_tensors(second)
+    return all(torch.equal(first[name], second[name]) for name in first)
+
+
+def scores(folder):
+    return {key: value for key, value in read_results(Path(folder)).items() if key.startswith("test/")}
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_checkpoint_alone_repeats_its_run_and_flags_beat_it(cli, recipes, method):
+    cli("run", f"--config={recipes[method]}")
+    (folder,) = Path("runs").iterdir()
+    assert {"config.yaml", "versions.json", "results.json", "frames.csv"} <= {path.name for path in folder.iterdir()}
+    assert {path.name for path in (folder / "pictures").iterdir()} == {"val", "test", "worst"}
+    checkpoint = f"--ckpt_path={folder}/checkpoints/best.ckpt"
+    cli("test", checkpoint, "--run_dir=again")
+    assert scores("again") == scores(folder)
+    cli("test", checkpoint, "--run_dir=batched", "--data.eval_batch_size=3")
+    assert scores("batched") == pytest.approx(scores(folder), rel=1e-3 if method == "starrygazer" else 0.05)
+    cli("test", checkpoint, "--data.limit=2", "--model.lr=0.5", "--run_dir=flags")
+    assert scores("flags")["test/frames"] == 2
+    assert yaml.safe_load(Path("flags/config.yaml").read_text())["model"]["init_args"]["lr"] == 0.5
+    cli("test", checkpoint)
+    assert len(list(Path("runs").iterdir())) == 2
+
+
+def test_training_reads_no_ground_truth(cli, tmp_path, tiny_prior):
+    root = trees.nyu(tmp_path / "nyu", "bts")
+    recipe = (
+        "--config=starrygazer/nyu",
+        "--data.root=nyu",
+        f"--data.prior={tiny_prior}",
+        "--model.network.passes=[[8,8]]",
+    )
+    short = ("--data.crop=[48,64]", "--data.batch_size=2", "--trainer.max_steps=4", "--trainer.val_check_interval=2")
+    truths = list(root.rglob("sync_depth_*"))
+    cli("fit", *recipe, *short, "--run_dir=present")
+    for name, spoil in (("corrupt", lambda path: path.write_bytes(b"junk")), ("absent", Path.unlink)):
+        for path in truths:
+            spoil(path)
+        cli("fit", *recipe, *short, f"--run_dir={name}")
+        assert all(
+            same_weights(f"present/checkpoints/{k}.ckpt", f"{name}/checkpoints/{k}.ckpt") for k in ("best", "last")
+        )
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(("stop", "workers"), [(2, 0), (3, 1), (4, 0)])
+def test_a_stopped_run_resumes_bit_for_bit(cli, recipes, method, stop, workers):
+    args = ("fit", f"--config={recipes[method]}", "--trainer.max_steps=7", f"--data.workers={workers}")
+    cli(*args, "--run_dir=whole")
+    signal = json.dumps({"class_path": "tests.support.interruptions.Terminate", "init_args": {"step": stop}})
+    cli(*args, "--run_dir=broken", f"--trainer.callbacks+={signal}", error="")
+    assert torch.load("broken/checkpoints/last.ckpt")["global_step"] == stop
+    cli("fit", "--run_dir=broken")
+    assert same_weights("whole/checkpoints/last.ckpt", "broken/checkpoints/last.ckpt")
+    assert read_results(Path("whole"))["val/loss"] == read_results(Path("broken"))["val/loss"]
+
+
+def test_the_sparsity_ablation_agrees_with_separate_tests(cli, recipes):
+    ablation = {"class_path": "SparsityAblation", "init_args": {"patterns": [20, "lines:6"], "every_n_validations": 1}}
+    recipe = f"--config={recipes['starrygazer']}"
+    cli(
+        "run",
+        recipe,
+        f"--trainer.callbacks={json.dumps([ablation, 'Latency'])}",
+        "--data.validate_on_truth=true",
+        "--run_dir=all",
+    )
+    cli("test", recipe, "--model.network=Linear", "--data.points=lines:6", "--run_dir=one")
+    results = read_results(Path("all"))
+    assert results["sparsity/lines:6/linear/rmse"] == pytest.approx(scores("one")["test/rmse"])
+    assert results["latency/total_ms"] == pytest.approx(results["latency/prior_ms"] + results["latency/network_ms"])
+    assert "val_sparsity/uniform:20/model/rmse" in results and Path("all/pictures/sparsity.png").exists()
+    with open("all/frames.csv") as file:
+        assert sum(float(row["rmse"]) for row in csv.DictReader(file)) / 5 == pytest.approx(results["test/rmse"])
+
+
+def test_the_prior_trains(cli):
+    tiny = ("--model.network.encoder=tiny", "--model.network.encoder_weights=", "--model.cache_tokens=false")
+    small = ("--data.scenes=[2,2,1]", "--data.size=[42,56]", "--data.batch_size=2", "--trainer.max_steps=20")
+    cli("fit", "--config=shipped/compact_prior", *tiny, *small, "--trainer.log_every_n_steps=1", "--run_dir=out")
+    with open("out/logs/version_0/metrics.csv") as file:
+        losses = [float(row["train/loss"]) for row in csv.DictReader(file) if row["train/loss"]]
+    assert losses[-1] < losses[0]
+
+
+@pytest.mark.parametrize("recipe", [name for name in shipped("recipes") if name != "starrygazer/base"])
+def test_every_shipped_recipe_parses(recipe):
+    needs_root = any(word in recipe for word in ("nyu", "kitti", "handpose", "folder", "paper"))
+    settings = configure("fit", [f"--config={recipe}", *["--data.root=x"] * needs_root], build=False).settings
+    assert settings["model"]["class_path"].startswith("lightning_modules.")
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ("fit --config starrygazer/nyuu", "Try: starrygazer/nyu"),
+        ("fit --config starrygazer/nyu", "root"),
+        ("fit --config starrygazer/nyu --data.root nowhere", "no such folder"),
+        ("fit --config starrygazer/small --model.typo 1", "typo"),
+        ("fit --config starrygazer/small --data.points dots:5", "Unknown sparse pattern"),
+        ("fit --config baselines/rendered_linear", "nothing to train"),
+        ("test --ckpt_path missing.ckpt", "not a file"),
+        ("test --ckpt_path refiner", "Add --config"),
+        ("test --config starrygazer/paper --data.root x", "No weights ship"),
+    ],
+)
+def test_bad_configs_are_explained(cli, args, message):
+    cli(*args.split(), error=message)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "weights"), [("seegroup/rendered", "refiner"), ("starrygazer/rendered", "compact_layers")]
+)
+def test_another_methods_checkpoint_is_named_as_such(cli, recipe, weights):
+    cli("test", f"--config={recipe}", f"--ckpt_path={weights}", error="Give a checkpoint of the recipe's method")
