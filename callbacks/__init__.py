@@ -1,1 +1,24 @@
 """Callbacks that record, show and protect a run."""
+
+from callbacks.checkpoints import AtomicCheckpointIO, RunCheckpoints
+from callbacks.frames import FrameScores
+from callbacks.graceful_stop import GracefulStop
+from callbacks.latency import Latency
+from callbacks.outputs import RunCallback
+from callbacks.predictions import PredictionWriter
+from callbacks.previews import Previews
+from callbacks.record import RunRecord
+from callbacks.sparsity import SparsityAblation
+
+__all__ = [
+    "AtomicCheckpointIO",
+    "FrameScores",
+    "GracefulStop",
+    "Latency",
+    "PredictionWriter",
+    "Previews",
+    "RunCallback",
+    "RunCheckpoints",
+    "RunRecord",
+    "SparsityAblation",
+]

@@ -1,15 +1,22 @@
 """Scores for each frame, and pictures of the worst."""
 
-import heapq
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from lightning import LightningModule, Trainer
 
-from callbacks.outputs import RunCallback, gather
+from callbacks.outputs import RunCallback
 from callbacks.previews import draw
-from depthsuite.batches import Batch, frame_of, originals, prediction_of
+from depthsuite.batches import Batch, frame_of, prediction_of, unpadded
 from depthsuite.files.images import write_picture
+from depthsuite.runtime.distributed import gather
+
+
+class _Pictured(NamedTuple):
+    error: float
+    name: str
+    picture: np.ndarray
 
 
 class FrameScores(RunCallback):
@@ -24,7 +31,7 @@ class FrameScores(RunCallback):
 
     def on_test_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._rows: list[dict[str, Any]] = []
-        self._worst: list[tuple[float, str, np.ndarray]] = []
+        self._pictured: list[_Pictured] = []
 
     def on_test_batch_end(
         self,
@@ -35,20 +42,26 @@ class FrameScores(RunCallback):
         batch_idx: int,
         dataloader_idx: int = 0,
     ) -> None:
-        for index, scores in zip(originals(batch), outputs["scores"], strict=True):
-            frame, prediction = frame_of(batch, index), prediction_of(outputs["prediction"], index)
-            name = frame["name"][0]
+        if outputs is None:  # a ``test_step`` that only logs
+            return
+        for index, scores in zip(unpadded(batch), outputs["scores"], strict=True):
+            name = batch["name"][index]
             self._rows.append({"frame": name, **scores})
-            badness = scores.get("rmse", -scores.get("layer_all/quads/all", np.nan))
-            full = len(self._worst) >= self.worst
-            if self.worst and not np.isnan(badness) and not (full and (badness, name) < self._worst[0][:2]):
-                (heapq.heapreplace if full else heapq.heappush)(self._worst, (badness, name, draw(frame, prediction)))
+            error = scores["rmse"] if "rmse" in scores else 1 - scores.get("layer_all/quads/all", math.nan)
+            worse_frames = sum((other.error, other.name) > (error, name) for other in self._pictured)
+            if not math.isnan(error) and worse_frames < self.worst:
+                picture = draw(frame_of(batch, index), prediction_of(outputs["prediction"], index))
+                self._pictured = self._worst_of([*self._pictured, _Pictured(error, name, picture)])
 
     def on_test_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self.save_table(trainer, "frames", sorted(gather(trainer, self._rows), key=lambda row: row["frame"]))
-        worst = sorted(gather(trainer, self._worst), key=lambda entry: entry[:2], reverse=True)[: self.worst]
+        rows = gather(self._rows, trainer.world_size)
+        self.save_table(trainer, "frames", sorted(rows, key=lambda row: row["frame"]))
+        worst = self._worst_of(gather(self._pictured, trainer.world_size))
         if trainer.is_global_zero:
-            paths = [self.folder / "pictures" / "worst" / f"{name}.png" for _, name, _ in worst]
-            for path, (_, _, picture) in zip(paths, worst, strict=True):
+            pictures = {self.folder / "pictures" / "worst" / f"{frame.name}.png": frame.picture for frame in worst}
+            for path, picture in pictures.items():
                 write_picture(path, picture)
-            self.log_pictures(trainer, "worst", paths)
+            self.log_pictures(trainer, "worst", list(pictures))
+
+    def _worst_of(self, frames: list[_Pictured]) -> list[_Pictured]:
+        return sorted(frames, key=lambda frame: (frame.error, frame.name), reverse=True)[: self.worst]

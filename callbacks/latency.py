@@ -6,7 +6,7 @@ from typing import Any
 
 from lightning import Trainer
 
-from callbacks.outputs import RunCallback
+from callbacks.outputs import RunCallback, data_source
 from depthsuite.batches import Batch, frame_of
 from depthsuite.priors import Prior, make_prior
 from depthsuite.runtime.hardware import seconds
@@ -22,8 +22,8 @@ class Latency(RunCallback):
         self.frames = frames
 
     def on_test_start(self, trainer: Trainer, pl_module: Any) -> None:
-        name = getattr(getattr(trainer, "datamodule", None), "prior", None)
-        self._prior: Prior | None = make_prior(name, str(pl_module.device)) if name else None
+        prior, _ = data_source(trainer).stage1_models()
+        self._prior: Prior | None = make_prior(prior, pl_module.device) if prior else None
         self._times: dict[str, list[float]] = {}
 
     def on_test_batch_end(
@@ -32,14 +32,16 @@ class Latency(RunCallback):
         if batch_idx >= self.frames:
             return
         frame = frame_of(batch, 0)
-        stages: dict[str, Any] = (
-            {"prior": partial(self._prior, frame["image"], frame["name"][0])} if self._prior else {}
-        )
-        for stage, work in {**stages, "network": partial(pl_module, frame)}.items():
+        stages: dict[str, Any] = {}
+        if self._prior:
+            stages["prior"] = partial(self._prior, frame["image"], frame["name"][0])
+        stages["network"] = partial(pl_module, frame)
+        for stage, work in stages.items():
             if batch_idx == 0:
                 work()  # loads the model and warms its kernels
             self._times.setdefault(stage, []).append(seconds(work, pl_module.device))
 
     def on_test_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
         times = {stage: 1000 * median(values) for stage, values in self._times.items()}
-        pl_module.log_dict({f"latency/{stage}_ms": ms for stage, ms in {**times, "total": sum(times.values())}.items()})
+        times["total"] = sum(times.values())
+        pl_module.log_dict({f"latency/{stage}_ms": value for stage, value in times.items()}, sync_dist=True)

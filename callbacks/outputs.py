@@ -1,26 +1,34 @@
-"""Where callbacks put what they make: the run's folder first, then W&B."""
+"""Where callbacks put what they make: the run's folder first, then the loggers."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar
 
-import torch.distributed
+import numpy as np
 from lightning import Callback, LightningModule, Trainer
-from lightning.pytorch.loggers import WandbLogger
+from lightning.pytorch.loggers import TensorBoardLogger, WandbLogger
+from PIL import Image
 
 from depthsuite.files.atomic import write_text
 from depthsuite.files.tables import csv_text
+from depthsuite.interfaces import DataSource, as_data_source
+from depthsuite.runtime.specs import Configurable
 
-Item = TypeVar("Item")
 
+class RunCallback(Configurable, Callback):
+    """A callback that writes into ``folder``: the Trainer's ``default_root_dir``, or where ``RunRecord`` says."""
 
-class RunCallback(Callback):
-    """A callback that writes into ``folder``, which is the same on every rank."""
-
-    folder: Path
+    chooses_folder: ClassVar[bool] = False
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
-        self.folder = Path(trainer.strategy.broadcast(trainer.default_root_dir))
+        self._folder = Path(trainer.strategy.broadcast(trainer.default_root_dir))
+        ours = [callback for callback in trainer.callbacks if isinstance(callback, RunCallback)]  # type: ignore[attr-defined]
+        self._leader = next((callback for callback in ours if callback.chooses_folder), self)
+
+    @property
+    def folder(self) -> Path:
+        """The same on every rank."""
+        return self._leader._folder
 
     def save_table(self, trainer: Trainer, name: str, rows: Sequence[Mapping[str, Any]]) -> None:
         """Write ``name``.csv, and log the rows under ``tables/name``."""
@@ -30,18 +38,25 @@ class RunCallback(Callback):
                 logger.log_table(f"tables/{name}", list(rows[0]), [list(row.values()) for row in rows])
 
     def log_pictures(self, trainer: Trainer, name: str, paths: Sequence[Path]) -> None:
-        for logger in wandb_loggers(trainer) if paths else ():
-            logger.log_image(f"pictures/{name}", [str(path) for path in paths], caption=[path.stem for path in paths])
+        """Log PNG files under ``pictures/name``, to W&B and to TensorBoard."""
+        if not paths or not trainer.is_global_zero:
+            return
+        for logger in trainer.loggers:
+            if isinstance(logger, WandbLogger):
+                logger.log_image(f"pictures/{name}", list(map(str, paths)), caption=[path.stem for path in paths])
+            elif isinstance(logger, TensorBoardLogger):
+                for path in paths:
+                    pixels = np.array(Image.open(path))
+                    tag = f"pictures/{name}/{path.stem}"
+                    logger.experiment.add_image(tag, pixels, trainer.global_step, dataformats="HWC")
 
 
 def wandb_loggers(trainer: Trainer) -> list[WandbLogger]:
-    return [logger for logger in trainer.loggers if isinstance(logger, WandbLogger) and trainer.is_global_zero]
+    """Only the first rank has any."""
+    if not trainer.is_global_zero:
+        return []
+    return [logger for logger in trainer.loggers if isinstance(logger, WandbLogger)]
 
 
-def gather(trainer: Trainer, items: list[Item]) -> list[Item]:
-    """Every rank's items, on every rank."""
-    if trainer.world_size == 1:
-        return items
-    shares: list[Any] = [None] * trainer.world_size
-    torch.distributed.all_gather_object(shares, items)
-    return [item for share in shares for item in share]
+def data_source(trainer: Trainer) -> DataSource:
+    return as_data_source(trainer.datamodule)  # type: ignore[attr-defined]

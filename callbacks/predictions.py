@@ -7,11 +7,12 @@ from typing import Any
 
 from lightning import LightningModule, Trainer
 
-from callbacks.outputs import RunCallback, gather
-from depthsuite.batches import Batch, Completion, Layers, originals
+from callbacks.outputs import RunCallback, data_source
+from depthsuite.batches import Batch, Completion, Layers, unpadded
 from depthsuite.files.atomic import atomic_path
 from depthsuite.files.depth import write_depth
 from depthsuite.files.images import write_picture
+from depthsuite.runtime.distributed import gather
 
 
 class PredictionWriter(RunCallback):
@@ -28,7 +29,6 @@ class PredictionWriter(RunCallback):
         self.with_inputs = with_inputs
 
     def on_predict_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self._data = getattr(trainer, "datamodule", None)
         self._written: list[Path] = []
         self._saturated = 0
 
@@ -42,11 +42,12 @@ class PredictionWriter(RunCallback):
         dataloader_idx: int = 0,
     ) -> None:
         prediction: Completion | Layers = outputs
-        scale = getattr(self._data, "png_scale", None)
-        for index in originals(batch):
-            name, depth = batch["name"][index], prediction.depth[index].cpu().numpy()
+        scale = data_source(trainer).png_scale
+        for index in unpadded(batch):
+            name = batch["name"][index]
+            depth = prediction.depth[index].cpu().numpy()
             if isinstance(prediction, Layers):
-                files = {f"{name}_{2 * i + 1}.npy": layer for i, layer in enumerate(depth)}
+                files = {f"{name}_{layer_id}.npy": layer for layer_id, layer in zip((1, 3, 5, 7), depth, strict=True)}
             else:
                 files = {f"{name}.png" if scale else f"{name}.npy": depth[0]}
             for file, values in files.items():
@@ -57,12 +58,13 @@ class PredictionWriter(RunCallback):
                 write_depth(self.folder / "sparse" / f"{name}.npy", batch["sparse"][index, 0].cpu().numpy())
 
     def on_predict_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        written, saturated = (sorted(gather(trainer, self._written)), sum(gather(trainer, [self._saturated])))
+        written = sorted(gather(self._written, trainer.world_size))
+        saturated = sum(gather([self._saturated], trainer.world_size))
         if not trainer.is_global_zero:
             return
         if saturated:
             warnings.warn(f"{saturated} pixels were past the 16-bit range and saturated.", stacklevel=1)
-        if getattr(self._data, "zip_predictions", False):
+        if data_source(trainer).zip_predictions:
             with atomic_path(self.folder / "submission.zip") as partial, zipfile.ZipFile(partial, "w") as archive:
                 for path in written:
                     archive.write(path, path.name)

@@ -1,28 +1,41 @@
 """Pictures of the first few frames."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from lightning import LightningModule, Trainer
+from torch import Tensor
 
-from callbacks.outputs import RunCallback, gather
-from depthsuite.batches import Batch, Completion, Layers, frame_of, originals, prediction_of
+from callbacks.outputs import RunCallback
+from depthsuite.batches import Batch, Completion, Layers, frame_of, prediction_of, unpadded
 from depthsuite.drawing.pictures import completion_sheet, layers_sheet
 from depthsuite.files.images import write_picture
+from depthsuite.interfaces import Method
 from depthsuite.layered.decoding import Components, decode
+from depthsuite.runtime.distributed import gather
 
 
 class Previews(RunCallback):
-    """Saves ``count`` frames to ``pictures/val`` at each validation, and to ``pictures/test``."""
+    """Saves ``count`` frames to ``pictures/val`` at each validation, and to ``pictures/test``, and logs them."""
 
     def __init__(self, count: int = 4) -> None:
         self.count = count
-        self._saved: list = []
+        self._saved: list[Path] = []
+        self._frames_seen = 0
 
     def on_validation_batch_end(
-        self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Batch, batch_idx: int, dataloader_idx: int = 0
+        self,
+        trainer: Trainer,
+        pl_module: LightningModule,
+        outputs: Any,
+        batch: Batch,
+        batch_idx: int,
+        dataloader_idx: int = 0,
     ) -> None:
-        for index in self._wanted(trainer, batch, batch_idx):
+        if not isinstance(pl_module, Method):
+            return
+        for index in self._wanted(trainer, batch):
             if example := pl_module.demonstrate(frame_of(batch, index)):
                 self._save("val", *example)
 
@@ -35,7 +48,9 @@ class Previews(RunCallback):
         batch_idx: int,
         dataloader_idx: int = 0,
     ) -> None:
-        for index in self._wanted(trainer, batch, batch_idx):
+        if outputs is None:  # a ``test_step`` that only logs
+            return
+        for index in self._wanted(trainer, batch):
             self._save("test", frame_of(batch, index), prediction_of(outputs["prediction"], index))
 
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -44,27 +59,36 @@ class Previews(RunCallback):
     def on_test_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._log(trainer, "test")
 
-    def _wanted(self, trainer: Trainer, batch: Batch, batch_idx: int) -> list[int]:
-        loader = trainer.test_dataloaders if trainer.testing else trainer.val_dataloaders
-        first = batch_idx * getattr(loader, "batch_size", 1)
-        return [i for i in originals(batch) if (first + i) * trainer.world_size + trainer.global_rank < self.count]
+    def _wanted(self, trainer: Trainer, batch: Batch) -> list[int]:
+        """The batch's frames that are among the split's first. The ranks take frames in turn."""
+        before = self._frames_seen
+        self._frames_seen += len(batch["name"])
+        places = {index: (before + index) * trainer.world_size + trainer.global_rank for index in unpadded(batch)}
+        return [index for index, place in places.items() if place < self.count]
 
     def _save(self, split: str, frame: Batch, prediction: Completion | Layers | Components) -> None:
-        self._saved.append(self.folder / "pictures" / split / f"{frame['name'][0]}.png")
-        write_picture(self._saved[-1], draw(frame, prediction))
+        path = self.folder / "pictures" / split / f"{frame['name'][0]}.png"
+        write_picture(path, draw(frame, prediction))
+        self._saved.append(path)
 
     def _log(self, trainer: Trainer, split: str) -> None:
-        self.log_pictures(trainer, split, [path for path in sorted(gather(trainer, self._saved)) if path.exists()])
+        saved = sorted(gather(self._saved, trainer.world_size))
+        self.log_pictures(trainer, split, [path for path in saved if path.exists()])  # other nodes' may not
         self._saved = []
+        self._frames_seen = 0
 
 
 def draw(frame: Batch, prediction: Completion | Layers | Components) -> np.ndarray:
     """The preview of a batch of one."""
-    image = frame["image"][0].permute(1, 2, 0).cpu().numpy()
+    image = frame["image"][0].permute(1, 2, 0).byte().cpu().numpy()
     if isinstance(prediction, Components):
         prediction = decode(prediction)
     if isinstance(prediction, Layers):
         return layers_sheet(image, prediction.depth[0].cpu().numpy())
-    maps = (frame["sparse"], prediction.depth, frame.get("prior"), frame.get("depth"), prediction.uncertainty)
-    planes: list[Any] = [None if values is None else values[0, 0].cpu().numpy() for values in maps]
-    return completion_sheet(image, *planes)
+    optional = {"prior": frame.get("prior"), "truth": frame.get("depth"), "uncertainty": prediction.uncertainty}
+    extras: dict[str, Any] = {name: _plane(maps) for name, maps in optional.items() if maps is not None}
+    return completion_sheet(image, _plane(frame["sparse"]), _plane(prediction.depth), **extras)
+
+
+def _plane(maps: Tensor) -> np.ndarray:
+    return maps[0, 0].float().cpu().numpy()

@@ -1,11 +1,14 @@
 """The sparsity ablation: one pass over the frames scores every pattern and every baseline."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from statistics import fmean
+from typing import Any, NamedTuple
 
-from lightning import Trainer
+from lightning import LightningModule, Trainer
 
-from callbacks.outputs import RunCallback, gather
-from depthsuite.batches import Batch, frame_of, originals
+from callbacks.outputs import RunCallback
+from depthsuite.batches import Batch, Completion, frame_of, unpadded
 from depthsuite.completion.networks.baselines import BASELINES
 from depthsuite.completion.patterns import Pattern
 from depthsuite.completion.refiner import complete_batch
@@ -13,8 +16,16 @@ from depthsuite.drawing.plots import curves
 from depthsuite.errors import InputError
 from depthsuite.files.images import write_picture
 from depthsuite.metrics import score_images
+from depthsuite.runtime.distributed import gather
 
 METRICS = ("rmse", "mae", "rel")
+
+
+class _Score(NamedTuple):
+    frame: str
+    pattern: str
+    method: str
+    values: dict[str, float]
 
 
 class SparsityAblation(RunCallback):
@@ -37,8 +48,9 @@ class SparsityAblation(RunCallback):
             raise InputError(f"Unknown baselines {sorted(unknown)}. Expected some of: {', '.join(BASELINES)}.")
         self.patterns = [Pattern(f"uniform:{text}" if str(text).isdigit() else str(text)) for text in patterns]
         self.baselines = {name: BASELINES[name]() for name in baselines}
-        self.every_n_validations, self._validations = every_n_validations, 0
-        self._scores: list[tuple[str, str, str, list[float]]] = []
+        self.every_n_validations = every_n_validations
+        self._validations = 0
+        self._scores: list[_Score] = []
 
     def state_dict(self) -> dict[str, Any]:
         return {"validations": self._validations}
@@ -51,11 +63,12 @@ class SparsityAblation(RunCallback):
     ) -> None:
         self._score(pl_module, batch)
 
-    def on_test_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
+    def on_test_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._report(trainer, pl_module, "sparsity")
 
-    def on_validation_start(self, trainer: Trainer, pl_module: Any) -> None:
-        self._validations += not trainer.sanity_checking
+    def on_validation_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if not trainer.sanity_checking:
+            self._validations += 1
 
     def on_validation_batch_end(
         self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Batch, batch_idx: int, dataloader_idx: int = 0
@@ -63,36 +76,40 @@ class SparsityAblation(RunCallback):
         if self._due():
             self._score(pl_module, batch)
 
-    def on_validation_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
+    def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if self._due():
             self._report(trainer, pl_module, "val_sparsity")
 
     def _due(self) -> bool:
         return self.every_n_validations > 0 and self._validations % self.every_n_validations == 0
 
-    def _score(self, module: Any, batch: Batch) -> None:
+    def _score(self, module: LightningModule, batch: Batch) -> None:
         if "depth" not in batch:
             raise InputError("The sparsity ablation needs ground truth. Set --data.validate_on_truth true.")
-        for index in originals(batch):
+        methods: dict[str, Callable[[Batch], Completion]] = {"model": module}
+        methods |= {name: partial(complete_batch, baseline) for name, baseline in self.baselines.items()}
+        for index in unpadded(batch):
             frame = frame_of(batch, index)
-            for pattern in self.patterns if frame["depth"].any() else ():
+            if not frame["depth"].any():
+                continue
+            for pattern in self.patterns:
                 frame["sparse"] = pattern.for_frame(frame)
-                for method, refiner in {"model": module.network, **self.baselines}.items():
-                    scores = score_images(complete_batch(refiner, frame).depth, frame["depth"])
-                    self._scores.append((pattern.text, method, frame["name"][0], [float(scores[m]) for m in METRICS]))
+                for method, complete in methods.items():
+                    scores = score_images(complete(frame).depth, frame["depth"])
+                    values = {metric: float(scores[metric]) for metric in METRICS}
+                    self._scores.append(_Score(frame["name"][0], pattern.text, method, values))
 
-    def _report(self, trainer: Trainer, module: Any, name: str) -> None:
-        cells: dict[tuple[str, str], list[list[float]]] = {}
-        for pattern, method, _, values in sorted(gather(trainer, self._scores), key=lambda score: score[2]):
-            cells.setdefault((pattern, method), []).append(values)
-        self._scores, rows = [], []
+    def _report(self, trainer: Trainer, module: LightningModule, name: str) -> None:
+        cells: dict[tuple[str, str], list[dict[str, float]]] = {}
+        for score in gather(self._scores, trainer.world_size):
+            cells.setdefault((score.pattern, score.method), []).append(score.values)
+        self._scores = []
+        rows = []
         for (pattern, method), frames in cells.items():
-            means = {
-                metric: sum(values) / len(frames)
-                for metric, values in zip(METRICS, zip(*frames, strict=True), strict=True)
-            }
+            means = {metric: fmean(values[metric] for values in frames) for metric in METRICS}
             rows.append({"pattern": pattern, "method": method, **means})
-            module.log_dict({f"{name}/{pattern}/{method}/{metric}": value for metric, value in means.items()})
+            logged = {f"{name}/{pattern}/{method}/{metric}": value for metric, value in means.items()}
+            module.log_dict(logged, sync_dist=True, reduce_fx="max")  # every rank has the same means
         self.save_table(trainer, name, rows)
         if trainer.is_global_zero and rows:
             path = self.folder / "pictures" / f"{name}.png"

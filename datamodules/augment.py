@@ -16,13 +16,15 @@ from datamodules.frames import Frame
 from depthsuite.nn.resizing import scatter_points
 
 _ANCHORS = np.array([[0, 0], [100, 0], [0, 100]], np.float32)
+SMOOTH_RATIO = 1.06  # a 3x3 window whose depths span more than this holds an edge
+JITTER_SHARE = 0.8
 
 
 class Augment:
     """Zoom, rotation within +-``degrees``, a crop to (height, width), a flip and colour jitter."""
 
     def __init__(self, crop: tuple[int, int], zoom: tuple[float, float], degrees: float, jitter: float) -> None:
-        self.crop = crop
+        self.crop = crop[0], crop[1]
         self.transform = A.Compose(
             [
                 A.Affine(
@@ -30,7 +32,7 @@ class Augment:
                 ),
                 A.RandomCrop(*crop, pad_if_needed=True, border_mode=cv2.BORDER_REPLICATE),
                 A.HorizontalFlip(),
-                A.ColorJitter(jitter, jitter, jitter, 0, p=0.8 if jitter else 0),
+                A.ColorJitter(jitter, jitter, jitter, 0, p=JITTER_SHARE if jitter else 0),
             ],
             keypoint_params=A.KeypointParams("xy", remove_invisible=False),
             strict=True,
@@ -59,7 +61,7 @@ class Augment:
         if field == "depth":
             # Interpolate along surfaces, but never across an edge or into a hole.
             window = np.ones((3, 3), np.uint8)
-            smooth = cv2.dilate(values, window) < 1.06 * cv2.erode(values, window)
+            smooth = cv2.dilate(values, window) < SMOOTH_RATIO * cv2.erode(values, window)
             inside = warp(smooth.astype(np.float32), cv2.INTER_NEAREST) > 0
             return np.where(inside, warp(values, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE), nearest)
         return nearest.astype(values.dtype)
@@ -67,8 +69,10 @@ class Augment:
     def _move_points(self, sparse: np.ndarray, matrix: np.ndarray) -> np.ndarray:
         """By coordinate. Only the part that the crop shows is searched, since a sensor's map may be dense."""
         height, width = self.crop
-        corners = cv2.invertAffineTransform(matrix) @ [[-1, -1, width, width], [-1, height, -1, height], [1] * 4]
-        (left, top), (right, bottom) = (ends.clip(0).astype(int) for ends in (corners.min(1), corners.max(1) + 1))
+        crop_corners = np.array([(x, y, 1) for x in (-1, width) for y in (-1, height)]).T
+        corners = cv2.invertAffineTransform(matrix) @ crop_corners
+        left, top = corners.min(1).clip(0).astype(int)
+        right, bottom = (corners.max(1) + 1).clip(0).astype(int)
         rows, columns = np.nonzero(sparse[top:bottom, left:right] > 0)
         rows, columns = rows + top, columns + left
         x, y = torch.from_numpy(np.rint(matrix @ [columns, rows, np.ones_like(rows)]))

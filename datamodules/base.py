@@ -1,103 +1,42 @@
-"""Loaders whose order and random draws follow from the seed and the step alone."""
+"""What every data module shares."""
 
-import os
-import signal
-from collections.abc import Iterator
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import count, islice
-from typing import Any, Literal, NamedTuple
+from pathlib import Path
+from typing import Any, Self
 
-import cv2
-import numpy as np
 import torch
 from lightning import LightningDataModule
 from lightning.pytorch.utilities import suggested_max_num_workers
-from torch.utils.data import DataLoader, Dataset, DistributedSampler
+from torch.utils.data import DataLoader, Sampler
 
+from datamodules.loader import make_loader
+from datamodules.order import EvaluationOrder, TrainingOrder
+from datamodules.samples import FrameError, Samples
+from depthsuite.batches import Split
 from depthsuite.errors import InputError
+from depthsuite.interfaces import DataSource, Method
 from depthsuite.runtime.digests import fingerprint
-from depthsuite.runtime.seeding import derive_seed
+from depthsuite.runtime.distributed import gather
+from depthsuite.runtime.specs import build, describe
+from depthsuite.weights.sources import open_weights
 
-Split = Literal["train", "val", "test", "predict"]
 SPLITS: dict[str, tuple[Split, ...]] = {
     "fit": ("train", "val"),
     "validate": ("val",),
     "test": ("test",),
     "predict": ("predict",),
 }
-
-
-class Draw(NamedTuple):
-    """One sample to load. Training draws carry their own seed."""
-
-    frame: int
-    seed: int | None = None
-    repeat: bool = False
-
-
-class Samples(Dataset):
-    """One split. A subclass implements ``load``, and ``prepare`` if it has a cache to fill."""
-
-    def __init__(self, names: list[str], seed: int) -> None:
-        self.names, self.seed = names, seed
-
-    def __len__(self) -> int:
-        return len(self.names)
-
-    def load(self, index: int, seed: int) -> dict[str, Any]:
-        """The fields of ``Batch``, as arrays or tensors without the batch axis."""
-        raise NotImplementedError
-
-    def prepare(self, share: range, threads: int) -> None:
-        """Do the once-only work for the frames in ``share``."""
-
-    def __getitem__(self, draw: Draw | int) -> dict[str, Any]:
-        index, seed, repeat = draw if isinstance(draw, Draw) else Draw(draw)
-        name = self.names[index]
-        seed = derive_seed(self.seed, name) if seed is None else seed
-        return {**self.load(index, seed), "name": name, "seed": seed, "repeat": repeat}
-
-
-class EvaluationOrder(DistributedSampler):
-    """Every frame once. Ranks get equal shares, so that none waits; the padding is marked."""
-
-    def __iter__(self) -> Iterator:
-        frames = self._frames
-        return (Draw(i % frames, repeat=i >= frames) for i in range(self.rank, self.total_size, self.num_replicas))
-
-    @property
-    def _frames(self) -> int:
-        return len(self.dataset)  # type: ignore[arg-type]
-
-
-class TrainingOrder(EvaluationOrder):
-    """An endless chain of shuffles, entered wherever the trainer's step says.
-
-    A resumed run therefore sees exactly the samples that an unbroken one would have.
-    """
-
-    def __init__(self, samples: Samples, data: "DataModule") -> None:
-        super().__init__(samples, data.world_size, data.rank, seed=int(os.environ.get("PL_GLOBAL_SEED", 0)))
-        self.data = data
-
-    def __len__(self) -> int:
-        return max(self._frames // (self.num_replicas * self.data.batch_size), 1) * self.data.batch_size
-
-    def __iter__(self) -> Iterator:
-        trainer = self.data.trainer
-        batches = trainer.global_step * trainer.accumulate_grad_batches if trainer else 0
-        start = batches * self.data.batch_size * self.num_replicas + self.rank
-        shuffled, order = -1, np.arange(0)
-        for position in islice(count(start, self.num_replicas), len(self)):
-            lap, offset = divmod(position, self._frames)
-            if lap != shuffled:
-                shuffled, order = (lap, np.random.default_rng([self.seed, lap]).permutation(self._frames))
-            yield Draw(int(order[offset]), derive_seed(self.seed, position))
+# Stored as absolute paths, so that a checkpoint finds its data from any working folder.
+PATH_ARGUMENTS = ("root", "real_root", "intrinsics", "extrinsics")
+MOST_PREPARING_THREADS = 8
+MOST_WORKERS = 12
+MOST_PROBLEMS_SHOWN = 50
 
 
 @dataclass(eq=False, kw_only=True)
-class DataModule(LightningDataModule):
-    """What every data set shares.
+class DataModule(DataSource, LightningDataModule):
+    """Loaders whose order and random draws follow from the seed and the step. A subclass implements ``samples``.
 
     Args:
         batch_size: Training samples a step, on each device.
@@ -116,45 +55,59 @@ class DataModule(LightningDataModule):
 
     def __post_init__(self) -> None:
         super().__init__()
-        if min(self.batch_size, self.eval_batch_size, 1 if self.limit is None else self.limit) < 1:
-            raise InputError("batch_size, eval_batch_size and limit must be at least 1.")
+        for name in ("batch_size", "eval_batch_size", "limit"):
+            if getattr(self, name) is not None and getattr(self, name) < 1:
+                raise InputError(f"{name} is {getattr(self, name)}; expected at least 1.")
         self.splits: dict[Split, Samples] = {}
+        # True prepares the test frames with the training frames, so that their faults show before a long training.
+        self.test_follows_fit = False
+        self._order_seed: int | None = None
+        self._resumed_batches = 0
+        self.save_hyperparameters(describe(self.arguments()), logger=False)
 
     def samples(self, split: Split) -> Samples:
         raise NotImplementedError
 
     def describe(self, split: Split) -> dict[str, Any]:
-        """What else, besides the frames and the seed, must match for two scores to be compared."""
+        """What else, besides the frames' names and the seed, must match for two scores to be compared."""
         return {}
 
     def protocol(self, split: Split) -> dict[str, Any]:
-        names = self.splits[split].names
-        return {
-            "data": type(self).__name__,
-            "frames": fingerprint(names)[:12],
-            "seed": self.seed,
-            **self.describe(split),
-        }
+        frames = fingerprint(self.split(split).names)[:12]
+        return {"data": type(self).__name__, "frames": frames, "seed": self.seed, **self.describe(split)}
 
-    @property
-    def rank(self) -> int:
-        return self.trainer.global_rank if self.trainer else 0
+    def digests(self, split: Split) -> dict[str, str]:
+        return {f"{split}_frames": self.split(split).digest(of_contents=split != "train")}
 
-    @property
-    def world_size(self) -> int:
-        return self.trainer.world_size if self.trainer else 1
+    def split(self, split: Split) -> Samples:
+        """Its samples, listed once."""
+        if split not in self.splits:
+            self.splits[split] = self.samples(split)
+        return self.splits[split]
+
+    def arguments(self) -> dict[str, Any]:
+        return with_absolute_paths(super().arguments())
 
     def setup(self, stage: str) -> None:
-        # Each node prepares every frame, in case nodes don't share a cache; its devices divide them.
-        first, step = (self.trainer.local_rank, self.trainer.num_devices) if self.trainer else (0, 1)
-        for split in SPLITS[stage]:
-            samples = self.splits[split] = self.samples(split)
-            samples.prepare(range(first, len(samples), step), min(suggested_max_num_workers(step) + 1, 8))
-        if self.trainer:
-            self.trainer.strategy.barrier()
+        splits = SPLITS[stage]
+        if stage == "fit":
+            self._resumed_batches = 0
+            self._order_seed = self._shared_seed()
+            if self.test_follows_fit:
+                splits += ("test",)
+        self.splits |= {split: self.samples(split) for split in splits}
+        method = self.trainer.lightning_module if self.trainer else None
+        if isinstance(method, Method):
+            for split in splits:
+                check_fit(method, split, self.splits[split])
+        self._prepare(splits)
 
     def train_dataloader(self) -> DataLoader:
-        return self._loader("train", TrainingOrder(self.splits["train"], self), self.batch_size)
+        seed = torch.initial_seed() if self._order_seed is None else self._order_seed
+        order = TrainingOrder(
+            self.splits["train"], self.world_size, self.rank, seed, self.batch_size, self._batches_done
+        )
+        return self._loader("train", order, self.batch_size)
 
     def val_dataloader(self) -> DataLoader:
         return self._evaluation_loader("val")
@@ -165,31 +118,80 @@ class DataModule(LightningDataModule):
     def predict_dataloader(self) -> DataLoader:
         return self._evaluation_loader("predict")
 
-    def _evaluation_loader(self, split: Split) -> DataLoader:
-        order = EvaluationOrder(self.splits[split], self.world_size, self.rank, shuffle=False)
-        return self._loader(split, order, self.eval_batch_size)
+    def state_dict(self) -> dict[str, Any]:
+        return {"order_seed": self._order_seed, "batches_done": self._batches_done()}
 
-    def _loader(self, split: Split, order: EvaluationOrder, batch_size: int) -> DataLoader:
-        return DataLoader(
-            self.splits[split],
-            batch_size=batch_size,
-            sampler=order,
-            num_workers=self._workers(),
-            persistent_workers=self._workers() > 0 and split == "train",
-            pin_memory=bool(self.trainer and self.trainer.strategy.root_device.type == "cuda"),
-            worker_init_fn=_start_worker,
-            generator=torch.Generator(),
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self._order_seed = state_dict["order_seed"]
+        # Workers may start to load before the Trainer has restored its own step.
+        self._resumed_batches = state_dict["batches_done"]
+
+    @classmethod
+    def load_from_checkpoint(cls, checkpoint_path: str | Path, **replacements: Any) -> Self:  # type: ignore[override]
+        """The data module that a checkpoint was trained on. ``replacements`` stand in for saved arguments."""
+        saved = open_weights(checkpoint_path).header.config.get("data")
+        if saved is None:
+            raise InputError(f"{checkpoint_path} does not say what it was trained on. Build the data module yourself.")
+        return build(saved, cls, **replacements)
+
+    @property
+    def rank(self) -> int:
+        return self.trainer.global_rank if self.trainer else 0
+
+    @property
+    def world_size(self) -> int:
+        return self.trainer.world_size if self.trainer else 1
+
+    def _shared_seed(self) -> int:
+        """PyTorch's seed, however it was set. Unseeded ranks each have their own, so they take the first's."""
+        return self.trainer.strategy.broadcast(torch.initial_seed()) if self.trainer else torch.initial_seed()
+
+    def _batches_done(self) -> int:
+        trained = self.trainer.global_step * self.trainer.accumulate_grad_batches if self.trainer else 0
+        return max(trained, self._resumed_batches)
+
+    def _prepare(self, splits: tuple[Split, ...]) -> None:
+        # Each node prepares every frame, in case nodes don't share a cache; its devices divide them.
+        device = self.trainer.local_rank if self.trainer else 0
+        devices = self.trainer.num_devices if self.trainer else 1
+        threads = min(suggested_max_num_workers(devices) + 1, MOST_PREPARING_THREADS)
+        problems = []
+        for split in splits:
+            samples = self.splits[split]
+            problems += samples.prepare(range(device, len(samples), devices), threads)
+        problems = sorted(set(gather(problems, self.world_size)))
+        if len(problems) > MOST_PROBLEMS_SHOWN:
+            problems[MOST_PROBLEMS_SHOWN:] = [f"and {len(problems) - MOST_PROBLEMS_SHOWN} more."]
+        if problems:
+            raise InputError("\n  ".join(["These frames can't be used, so nothing was started:", *problems]))
+
+    def _evaluation_loader(self, split: Split) -> DataLoader:
+        return self._loader(
+            split, EvaluationOrder(self.splits[split], self.world_size, self.rank), self.eval_batch_size
         )
 
-    def _workers(self) -> int:
-        if self.workers is not None:
-            return self.workers
-        if not self.trainer or self.trainer.strategy.root_device.type == "cpu":
-            return 0  # the model needs the cores
-        return min(suggested_max_num_workers(self.trainer.num_devices), 12)
+    def _loader(self, split: Split, order: Sampler, batch_size: int) -> DataLoader:
+        device = self.trainer.strategy.root_device.type if self.trainer else "cpu"
+        workers = self.workers
+        if workers is None and device != "cpu" and self.trainer:
+            workers = min(suggested_max_num_workers(self.trainer.num_devices), MOST_WORKERS)
+        # On a CPU there are none by default: the model needs the cores.
+        return make_loader(self.splits[split], order, batch_size, workers or 0, split == "train", device == "cuda")
 
 
-def _start_worker(worker: int) -> None:
-    cv2.setNumThreads(0)
-    # A scheduler signals every process of a job. Workers must outlive the trainer's last save.
-    signal.signal(signal.SIGTERM, lambda *_: signal.alarm(60))
+def check_fit(method: Method, split: Split, samples: Samples) -> None:
+    """Raise if the samples lack what ``method`` needs. One readable frame tells, before any long work."""
+    for index in range(len(samples)):
+        try:
+            fields = samples[index].keys()
+        except FrameError:
+            continue  # it is named later, with all the others
+        method.check_fields(split, fields)
+        return
+
+
+def with_absolute_paths(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    paths = {
+        name: value for name, value in arguments.items() if name in PATH_ARGUMENTS and isinstance(value, str | Path)
+    }
+    return {**arguments, **{name: str(Path(value).expanduser().absolute()) for name, value in paths.items()}}

@@ -1,14 +1,14 @@
 """KITTI depth completion, in the three directory arrangements that peers use."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, ClassVar
 
-from datamodules.base import Split
 from datamodules.completion import CompletionData
 from datamodules.frames import Frame, FrameRef, hold_out, not_found
+from depthsuite.batches import Split
 from depthsuite.captures.cameras import read_calibration
 from depthsuite.errors import InputError
 from depthsuite.files.depth import read_depth
@@ -16,6 +16,7 @@ from depthsuite.files.images import read_photo
 
 HOME = "KITTI DC is published at https://www.cvlibs.net/datasets/kitti/eval_depth.php?benchmark=depth_completion."
 HEIGHT, WIDTH = 352, 1216
+STEPS_PER_METRE = 256.0
 RAW_FOLDERS = ("kitti_raw", "rawdata", "raw")
 SELECTION_PARENTS = ("", "depth_selection", "data_depth_selection", "data_depth_selection/depth_selection")
 
@@ -40,10 +41,12 @@ class KittiDC(CompletionData):
         test_top_crop: The same in ``test``. CompletionFormer drops 100, and OMNI-DC 96.
     """
 
-    png_scale: ClassVar[float | None] = 256.0
+    png_scale: ClassVar[float | None] = STEPS_PER_METRE
     zip_predictions: ClassVar[bool] = True
+    is_benchmark = True
 
-    root: str
+    root: str | Path = field(kw_only=False)
+    batch_size: int = 4
     points: str = "sensor"
     crop: tuple[int, int] | None = (240, 1216)
     train_top_crop: int = 100
@@ -52,9 +55,12 @@ class KittiDC(CompletionData):
     def frames(self, split: Split) -> list[FrameRef]:
         root = Path(self.root).expanduser()
         files = _selection(root, split) if split in ("test", "predict") else _drives(root)
-        needed = ["photo"] + ["lidar"] * self.pattern.uses_sensor
-        needed += ["truth"] * (split == "test" or (self.train_on_truth and split != "predict"))
-        whole = {name: f for name, f in files.items() if all(getattr(f, kind).is_file() for kind in needed)}
+        needed = ["photo"]
+        if self.pattern.uses_sensor:
+            needed.append("lidar")
+        if split == "test" or (self.train_on_truth and split != "predict"):
+            needed.append("truth")
+        whole = {name: own for name, own in files.items() if all(getattr(own, kind).is_file() for kind in needed)}
         if not whole:
             first = next(iter(files.values()))
             missing = [str(getattr(first, kind)) for kind in needed if not getattr(first, kind).is_file()]
@@ -68,7 +74,11 @@ class KittiDC(CompletionData):
                 f"{len(files) - len(whole)} KITTI frames lack one of: {', '.join(needed)}. They are left out.",
                 stacklevel=1,
             )
-        frames = [FrameRef(name, f.photo, partial(_read, f, self._top(split))) for name, f in whole.items()]
+        top_crop = self._top(split)
+        frames = [
+            FrameRef(name, own.photo, partial(_read, own, top_crop), (own.lidar, own.truth))
+            for name, own in whole.items()
+        ]
         return frames if split in ("test", "predict") else hold_out(frames, split)
 
     def geometry(self, split: Split) -> str:
@@ -105,25 +115,28 @@ def _drives(root: Path) -> dict[str, _Files]:
         f"{parent}train/*/proj_depth/velodyne_raw/image_0[23]/[!.]*.png" for parent in ("", "data_depth_velodyne/")
     ]
     photos = [f"{parent}/*/image_0[23]/data/[!.]*.png" for parent in ("train", *(f"{raw}/*" for raw in RAW_FOLDERS))]
-    listed = [(p.parts[-5], p.parts[-2], p.name) for pattern in scans for p in root.glob(pattern)]
-    listed = listed or [(p.parts[-4], p.parts[-3], p.name) for pattern in photos for p in root.glob(pattern)]
+    # Each frame as its drive, its camera's folder and its file's name.
+    listed = [(scan.parents[3].name, scan.parent.name, scan.name) for pattern in scans for scan in root.glob(pattern)]
+    if not listed:
+        found = (photo for pattern in photos for photo in root.glob(pattern))
+        listed = [(photo.parents[2].name, photo.parents[1].name, photo.name) for photo in found]
     if not listed:
         raise not_found("KITTI training", root, scans + photos, HOME)
 
     @cache
     def folders(drive: str, camera: str) -> tuple[Path, Path, Path, Path]:
-        homes = [root / "train" / drive, *(root / raw / drive[:10] / drive for raw in RAW_FOLDERS)]
-        lidar, truth = (
-            _first([root / parent / "train" / drive / "proj_depth" / kind / camera for parent in (archive, "")])
-            for archive, kind in (("data_depth_velodyne", "velodyne_raw"), ("data_depth_annotated", "groundtruth"))
-        )
+        date = drive.partition("_drive")[0]
+        homes = [root / "train" / drive, *(root / raw / date / drive for raw in RAW_FOLDERS)]
+        projected = Path("train", drive, "proj_depth")
+        lidar = [root / parent / projected / "velodyne_raw" / camera for parent in ("data_depth_velodyne", "")]
+        truth = [root / parent / projected / "groundtruth" / camera for parent in ("data_depth_annotated", "")]
         calibrations = [folder / "calib_cam_to_cam.txt" for home in homes for folder in (home, home.parent)]
-        return (_first([home / camera / "data" for home in homes]), lidar, truth, _first(calibrations))
+        return _first([home / camera / "data" for home in homes]), _first(lidar), _first(truth), _first(calibrations)
 
     files = {}
     for drive, camera, name in sorted(listed):
         photo, lidar, truth, calibration = folders(drive, camera)
-        files[f"{drive}/{camera}_{name[:-4]}"] = _Files(
+        files[f"{drive}/{camera}_{Path(name).stem}"] = _Files(
             photo / name, lidar / name, truth / name, calibration, int(camera[-1])
         )
     return files
@@ -140,17 +153,18 @@ def _read(files: _Files, top_crop: int, with_truth: bool) -> Frame:
     """The bottom-centre 1216x352 of the frame, as in the selection sets, less ``top_crop`` rows."""
     frame = {"image": read_photo(files.photo)}
     if files.lidar.is_file():
-        frame["measured"] = read_depth(files.lidar, 256)
+        frame["measured"] = read_depth(files.lidar, STEPS_PER_METRE)
     if with_truth:
-        frame["depth"] = read_depth(files.truth, 256)
+        frame["depth"] = read_depth(files.truth, STEPS_PER_METRE)
     height, width = frame["image"].shape[:2]
     if height < HEIGHT or width < WIDTH or any(values.shape[:2] != (height, width) for values in frame.values()):
-        sizes = ", ".join(f"{field} {values.shape[1]}x{values.shape[0]}" for field, values in frame.items())
+        sizes = ", ".join(f"{kind} {values.shape[1]}x{values.shape[0]}" for kind, values in frame.items())
         raise InputError(
             f"{files.photo} has {sizes}; expected one size of at least {WIDTH}x{HEIGHT}. Use the original files."
         )
-    top, left = height - HEIGHT + top_crop, (width - WIDTH) // 2
-    frame = {field: values[top:, left : left + WIDTH].copy() for field, values in frame.items()}
+    top = height - HEIGHT + top_crop
+    left = (width - WIDTH) // 2
+    frame = {kind: values[top:, left : left + WIDTH].copy() for kind, values in frame.items()}
     if files.calibration.is_file():
         intrinsics = _calibration(files.calibration, None, files.camera).intrinsics.astype("float32")
         intrinsics[:2, 2] -= left, top

@@ -1,44 +1,63 @@
 """LayeredDepth: the real benchmark with ordinal tuples, and its synthetic training set."""
 
 import json
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 from itertools import combinations
+from pathlib import Path
 from typing import Any, Literal
 
+import albumentations as A
+import cv2
 import numpy as np
 
-from datamodules.base import DataModule, Samples, Split
-from datamodules.layered import DenseLayerSamples, square_crops, tuple_fields
+from datamodules.base import DataModule
+from datamodules.layered import DenseLayerSamples, tuple_fields
+from datamodules.samples import FrameError, Samples
 from datamodules.shards import Shards, encoded, find_shards
+from depthsuite.batches import Split
 from depthsuite.errors import InputError, reading
 from depthsuite.files.depth import decode_map
 from depthsuite.files.images import read_photo
 from depthsuite.layered.tuples import from_benchmark
 
+METRES_A_STEP = np.float32(0.001)
 FARTHEST_METRES = 80
 ENTRY_LAYERS = [f"depth_{layer}.png" for layer in (1, 3, 5, 7)]
+# Of the training images, validation takes this many, or one in ten of a smaller copy.
+VALIDATION_IMAGES = 200
 
 
 class _RealSamples(Samples):
-    def __init__(self, shards: Shards, names: list[str], seed: int) -> None:
-        super().__init__(names, seed)
+    def __init__(self, shards: Shards, rows: range, seed: int) -> None:
+        super().__init__(_names(shards, rows), seed)
         self.shards = shards
-
-    def prepare(self, share: range, threads: int) -> None:
-        self.shards.prepare(share.start, share.step, len(self))
+        self.rows = rows
 
     def load(self, index: int, seed: int) -> dict[str, Any]:
-        row, origin = self.shards[index], f"LayeredDepth image {self.names[index]}"
-        sample = {"image": read_photo(encoded(row["image.png"]), origin).transpose(2, 0, 1)}
-        if "tuples.json" not in row:
-            return sample
-        with reading(origin, "a row with tuples"):
-            labels = row["tuples.json"] or {}
-            labels = labels if isinstance(labels, dict) else json.loads(labels)
-            return sample | tuple_fields(
-                [from_benchmark(labels.get(subset)) for subset in ("layer_all", "layer_first")]
-            )
+        return self._decode(self.rows[index])
+
+    def prepare(self, shard: range, threads: int) -> list[str]:
+        return self.shards.prepare(self.rows, self._decode, shard.start, shard.step, threads)
+
+    def digest(self, of_contents: bool) -> str:
+        return self.shards.digest(self.rows)
+
+    def _decode(self, row_number: int) -> dict[str, Any]:
+        row = self.shards[row_number]
+        origin = f"LayeredDepth image {self.shards.keys[row_number]}"
+        try:
+            with reading(origin, "a photo with its tuples", KeyError, TypeError):
+                sample = {"image": read_photo(encoded(row["image.png"]), origin).transpose(2, 0, 1)}
+                if "tuples.json" not in row:
+                    return sample
+                labels = row["tuples.json"] or {}
+                if not isinstance(labels, dict):
+                    labels = json.loads(labels)
+                return sample | tuple_fields(
+                    [from_benchmark(labels.get(name)) for name in ("layer_all", "layer_first")]
+                )
+        except InputError as error:
+            raise FrameError(str(error)) from error
 
 
 @dataclass(eq=False, kw_only=True)
@@ -50,7 +69,7 @@ class LayeredDepth(DataModule):
         predict_split: The photos that ``predict`` writes a submission for.
     """
 
-    root: str | None = None
+    root: str | Path | None = field(default=None, kw_only=False)
     predict_split: Literal["test", "validation"] = "test"
 
     def samples(self, split: Split) -> Samples:
@@ -58,22 +77,53 @@ class LayeredDepth(DataModule):
             raise InputError("LayeredDepth has no training split. Train with --config seegroup/syn.")
         if self.eval_batch_size != 1:
             raise InputError("LayeredDepth's photos differ in size. Leave --data.eval_batch_size at 1.")
-        name = self.predict_split if split == "predict" else "validation"
-        columns = ["image.png"] + ["tuples.json"] * (split != "predict")
-        shards = Shards(find_shards(self.root, "princeton-vl/LayeredDepth", name), columns)
-        return _RealSamples(shards, _names(shards)[: self.limit], self.seed)
+        if split == "predict":
+            shards = Shards(find_shards(self.root, "princeton-vl/LayeredDepth", self.predict_split), ["image.png"])
+        else:
+            paths = find_shards(self.root, "princeton-vl/LayeredDepth", "validation")
+            shards = Shards(paths, ["image.png", "tuples.json"])
+        return _RealSamples(shards, range(len(shards))[: self.limit], self.seed)
 
 
 class _SyntheticSamples(DenseLayerSamples):
-    shards: Shards
+    def __init__(self, shards: Shards, rows: range, seed: int, transform: A.Compose | None, with_tuples: bool) -> None:
+        super().__init__(_names(shards, rows), seed, transform, with_tuples)
+        self.shards = shards
+        self.rows = rows
 
-    def prepare(self, share: range, threads: int) -> None:
-        self.shards.prepare(share.start, share.step, len(self))
+    def read(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        photo, steps = self._decode(self.rows[index])
+        layers = (steps * METRES_A_STEP).astype(np.float32)
+        layers[layers > FARTHEST_METRES] = 0
+        # Where an earlier layer is empty, the later ones move up.
+        for earlier, later in combinations(layers, 2):
+            empty = earlier == 0
+            np.copyto(earlier, later, where=empty)
+            np.copyto(later, 0, where=empty)
+        return photo, layers
+
+    def prepare(self, shard: range, threads: int) -> list[str]:
+        return self.shards.prepare(self.rows, self._decode, shard.start, shard.step, threads)
+
+    def digest(self, of_contents: bool) -> str:
+        return self.shards.digest(self.rows)
+
+    def _decode(self, row_number: int) -> tuple[np.ndarray, np.ndarray]:
+        row = self.shards[row_number]
+        origin = f"LayeredDepth-Syn image {self.shards.keys[row_number]}"
+        try:
+            with reading(origin, "a photo with four depth layers", TypeError):
+                steps = np.stack([decode_map(encoded(row[column]), origin) for column in ENTRY_LAYERS])
+                return read_photo(encoded(row["image.png"]), origin), steps
+        except InputError as error:
+            raise FrameError(str(error)) from error
 
 
 @dataclass(eq=False, kw_only=True)
 class LayeredDepthSyn(DataModule):
-    """``test`` scores the validation images at full size, densely and on tuples drawn from them.
+    """``fit`` validates on 200 of the training images, which it does not train on.
+
+    ``test`` scores the data set's own validation images at full size, densely and on tuples drawn from them.
 
     Args:
         root: A copy of the parquet shards; by default they are downloaded.
@@ -82,43 +132,40 @@ class LayeredDepthSyn(DataModule):
         real_root: A copy of those shards.
     """
 
+    root: str | Path | None = field(default=None, kw_only=False)
     batch_size: int = 4
-    root: str | None = None
     crop: int = 518
     test_on_real: bool = False
-    real_root: str | None = None
+    real_root: str | Path | None = None
 
     def describe(self, split: Split) -> dict[str, Any]:
-        return {"data": LayeredDepth.__name__} if self.test_on_real else {}
+        return {"data": LayeredDepth.__name__} if self.test_on_real and split == "test" else {}
 
     def samples(self, split: Split) -> Samples:
         if split == "test" and self.test_on_real:
-            real = LayeredDepth(root=self.real_root, limit=self.limit, eval_batch_size=self.eval_batch_size)
-            return real.samples(split)
-        paths = find_shards(self.root, "princeton-vl/LayeredDepth-Syn", "train" if split == "train" else "validation")
+            return LayeredDepth(self.real_root, limit=self.limit, eval_batch_size=self.eval_batch_size).samples(split)
+        fitting = split in ("train", "val")
+        paths = find_shards(self.root, "princeton-vl/LayeredDepth-Syn", "train" if fitting else "validation")
         shards = Shards(paths, ["image.png", *ENTRY_LAYERS])
-        transform = square_crops(self.crop, split == "train") if split in ("train", "val") else None
-        samples = _SyntheticSamples(
-            _names(shards)[: self.limit], self.seed, partial(_read_synthetic, shards), transform, split == "test"
-        )
-        samples.shards = shards
-        return samples
+        rows = range(len(shards))
+        if not fitting:
+            return _SyntheticSamples(shards, rows[: self.limit], self.seed, None, with_tuples=split == "test")
+        if len(rows) < 2:
+            raise InputError("LayeredDepth-Syn's training shards hold fewer than two images. Copy more of them.")
+        held_out = min(VALIDATION_IMAGES, max(len(rows) // 10, 1))
+        rows = rows[:held_out] if split == "val" else rows[held_out:]
+        return _SyntheticSamples(shards, rows[: self.limit], self.seed, self._square_crops(split), with_tuples=False)
+
+    def _square_crops(self, split: Split) -> A.Compose:
+        """The short side to ``crop``, then a random crop and flip, or the centre."""
+        steps = [A.SmallestMaxSize(self.crop, interpolation=cv2.INTER_AREA)]
+        if split == "train":
+            steps += [A.RandomCrop(self.crop, self.crop), A.HorizontalFlip()]
+        else:
+            steps.append(A.CenterCrop(self.crop, self.crop))
+        return A.Compose(steps, mask_interpolation=cv2.INTER_NEAREST_EXACT, strict=True)
 
 
-def _names(shards: Shards) -> list[str]:
+def _names(shards: Shards, rows: range) -> list[str]:
     """Keys as a submission spells them: no folder, and no leading zeros."""
-    return [key.rpartition("/")[2].lstrip("0") or "0" for key in shards.keys]
-
-
-def _read_synthetic(shards: Shards, index: int) -> tuple[np.ndarray, np.ndarray]:
-    row, origin = shards[index], f"LayeredDepth-Syn image {shards.keys[index]}"
-    with reading(origin, "a photo with four depth layers"):
-        layers = np.stack([decode_map(encoded(row[column]), origin) for column in ENTRY_LAYERS])
-    layers = (layers * np.float32(0.001)).astype(np.float32)
-    layers[layers > FARTHEST_METRES] = 0
-    # Where an earlier layer is empty, the later ones move up.
-    for earlier, later in combinations(layers, 2):
-        empty = earlier == 0
-        np.copyto(earlier, later, where=empty)
-        np.copyto(later, 0, where=empty)
-    return read_photo(encoded(row["image.png"]), origin), layers
+    return [shards.keys[row].rpartition("/")[2].lstrip("0") or "0" for row in rows]

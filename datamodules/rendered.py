@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
-from datamodules.base import Split
 from datamodules.completion import CompletionData
 from datamodules.frames import Frame, FrameRef
+from depthsuite.batches import Split
 from depthsuite.scenes import SceneKind
 from depthsuite.scenes.library import EVERYDAY_KINDS, SceneLibrary
 
@@ -23,6 +23,7 @@ class RenderedScenes(CompletionData):
     """
 
     png_scale: ClassVar[float | None] = 256.0
+    is_benchmark = True
 
     scenes: tuple[int, int, int] = (200, 10, 30)
     kinds: tuple[SceneKind, ...] = EVERYDAY_KINDS

@@ -1,7 +1,7 @@
 """Random access to the rows of parquet shards, from the hub or a folder."""
 
 import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from datamodules.frames import not_found
+from datamodules.samples import visit_frames
 from depthsuite.errors import InputError, reading
 from depthsuite.files.atomic import atomic_path
 from depthsuite.runtime.cache import cache_folder
@@ -17,7 +18,7 @@ from depthsuite.runtime.digests import file_stamps, fingerprint
 from depthsuite.runtime.progress import progress
 
 
-def find_shards(root: str | None, repository: str, split: str) -> list[Path]:
+def find_shards(root: str | Path | None, repository: str, split: str) -> list[Path]:
     """A split's shards under ``root``, or downloaded from the hub when there is no root."""
     patterns = [f"data/{split}-*.parquet", f"{split}-*.parquet"]
     home = f"It is published at https://huggingface.co/datasets/{repository}."
@@ -30,10 +31,11 @@ def find_shards(root: str | None, repository: str, split: str) -> list[Path]:
 
 def _download(repository: str, pattern: str, home: str) -> Path:
     from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import HTTPError
 
     try:
         return Path(snapshot_download(repository, repo_type="dataset", allow_patterns=pattern))
-    except Exception as error:  # the hub's client raises its HTTP library's errors too
+    except (OSError, ValueError, HTTPError, RuntimeError) as error:  # as in ``model_file``
         raise InputError(
             f"Could not download {repository} ({type(error).__name__}). Check the connection, or set "
             f"--data.root to a copy of its parquet shards. {home}"
@@ -48,11 +50,12 @@ class Shards:
     """
 
     def __init__(self, paths: Sequence[Path], columns: Sequence[str]) -> None:
-        self.paths, self.columns = paths, list(columns)
+        self.paths = paths
+        self.columns = list(columns)
         self.keys: list[str] = []
         counts = []
         for path in paths:
-            with reading(path, "a whole parquet shard"), pq.ParquetFile(path) as file:
+            with reading(path, "a whole parquet shard", pa.ArrowException), pq.ParquetFile(path) as file:
                 if missing := {"__key__", *columns} - set(file.schema_arrow.names):
                     raise InputError(f"{path} lacks the columns {sorted(missing)}. Is it a shard of this data set?")
                 keys = [str(key) for key in file.read(["__key__"])[0].to_pylist()]
@@ -61,11 +64,34 @@ class Shards:
         self._starts = [0, *accumulate(counts)]
         self._copies = [cache_folder("shards") / f"{fingerprint(file_stamps([p]), self.columns)}.arrow" for p in paths]
 
-    def prepare(self, first: int, step: int, rows: int) -> None:
-        """Copy every ``step``-th of the shards that hold the first ``rows`` rows."""
-        needed = range(first, bisect.bisect_left(self._starts, rows), step)
-        for shard in progress(needed, "Indexing shards", show=first == 0):
-            self._copy(shard)
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def prepare(self, rows: range, decode: Callable[[int], object], first: int, step: int, threads: int) -> list[str]:
+        """Copy every ``step``-th of the shards that hold ``rows``, and ``decode`` those rows once.
+
+        Returns:
+            What is wrong with each row that can't be decoded.
+        """
+        problems = []
+        for shard in progress(self._holding(rows)[first::step], "Indexing shards", show=first == 0):
+            own = range(max(self._starts[shard], rows.start), min(self._starts[shard + 1], rows.stop))
+            receipt = self._copy(shard).with_suffix(f".{own.start}-{own.stop}.checked")
+            if receipt.exists():
+                continue
+            found = visit_frames(decode, own, threads, label=None)
+            if not found:
+                receipt.touch()
+            problems += found
+        return problems
+
+    def digest(self, rows: range) -> str:
+        """A hash of the rows' keys and of their shards' sizes. The shards are too large to read for it."""
+        sizes = [self.paths[shard].stat().st_size for shard in self._holding(rows)]
+        return fingerprint(self.keys[rows.start : rows.stop], sizes)
+
+    def _holding(self, rows: range) -> range:
+        return range(bisect.bisect_right(self._starts, rows.start) - 1, bisect.bisect_left(self._starts, rows.stop))
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         shard = bisect.bisect_right(self._starts, index) - 1
@@ -73,7 +99,8 @@ class Shards:
             return pa.ipc.open_file(source).get_batch(index - self._starts[shard]).to_pylist()[0]
 
     def _copy(self, shard: int) -> Path:
-        path, copy = self.paths[shard], self._copies[shard]
+        path = self.paths[shard]
+        copy = self._copies[shard]
         if not copy.exists():
             with atomic_path(copy) as partial, pq.ParquetFile(path, buffer_size=2**20) as file:
                 schema = pa.schema([file.schema_arrow.field(name) for name in self.columns])
@@ -84,7 +111,7 @@ class Shards:
 
 
 def _rows(file: pq.ParquetFile, columns: list[str], path: Path) -> Iterator[pa.RecordBatch]:
-    with reading(path, "a whole parquet shard"):
+    with reading(path, "a whole parquet shard", pa.ArrowException):
         for batch in file.iter_batches(8, columns=columns):
             yield from (batch.select(columns).slice(row, 1) for row in range(len(batch)))
 

@@ -4,6 +4,7 @@ Format 1 is release 0.1.0. Nothing outside this module knows how it differs.
 """
 
 import json
+from collections.abc import Callable
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,11 @@ _FORMAT_1_OPTIMIZERS = {
     "adamw": {"optimizer": "depthsuite.FusedAdamW", "scheduler": "depthsuite.PolynomialDecay"},
 }
 _NO_AUGMENTATION = {"sensor": 0.0, "sharp_prior": 0.0, "distorted_prior": 0.0}
+# The settings of a ``Folder`` that are now part of its protocol, and their names there.
+_FOLDER_PROTOCOL = {
+    "truth": "truth_folder",
+    **{name: name for name in ("photos", "sparse", "scale", "intrinsics", "extrinsics")},
+}
 
 
 def upgrade_header(header: dict[str, Any], path: object) -> dict[str, Any]:
@@ -69,10 +75,14 @@ def upgrade_config(config: dict[str, Any]) -> dict[str, Any]:
     return config
 
 
-def upgrade_results(results: dict[str, Any], folder: Path, config: dict[str, Any]) -> dict[str, Any]:
+def upgrade_results(results: dict[str, Any], folder: Path, read_config: Callable[[], dict]) -> dict[str, Any]:
     """``results.json``. Format 1 kept the labels in the config, and did not say which weights it scored."""
     if _format_of(results, folder / "results.json") == FORMAT:
         return results
+    config = read_config()
+    data = config.get("data", {}).get("init_args", {})
+    if results.get("protocol/data") == "Folder":
+        results = results | {f"protocol/{key}": data[name] for name, key in _FOLDER_PROTOCOL.items() if data.get(name)}
     tested = "protocol/data" in results
     trained = "train/steps" in results or (folder / "checkpoints").is_dir()
     if trained:
@@ -87,7 +97,7 @@ def upgrade_results(results: dict[str, Any], folder: Path, config: dict[str, Any
         "run/study": config.get("study"),
         "run/variant": config.get("variant"),
         "run/seed": config.get("seed_everything"),
-        "run/prior": config.get("data", {}).get("init_args", {}).get("prior"),
+        "run/prior": data.get("prior"),
         "code/version": "0.1.0",
     }
 

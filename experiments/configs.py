@@ -1,15 +1,12 @@
 """Recipes and studies: YAML files, named by a path or by their place in the package."""
 
 import difflib
-import json
-import secrets
-import time
 from pathlib import Path
-from typing import Any
 
-import yaml
-
-from depthsuite.errors import InputError, reading
+from depthsuite import migration
+from depthsuite.errors import InputError
+from depthsuite.files.yaml_files import read_yaml
+from depthsuite.records.settings import Settings, flatten
 
 HERE = Path(__file__).parent
 
@@ -31,45 +28,26 @@ def locate(name: str, section: str, beside: Path = Path()) -> Path:
     )
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    with reading(path, "YAML"):
-        try:
-            content = yaml.safe_load(path.read_text("utf-8-sig"))
-        except yaml.MarkedYAMLError as error:
-            line = error.problem_mark.line + 1 if error.problem_mark else "?"
-            raise InputError(f"{path}, line {line}: {error.problem}. Fix the YAML.") from error
-    if not isinstance(content, dict):
-        raise InputError(f"{path} holds no settings; expected a YAML mapping of names to values.")
-    return content
+def baseline_parts(name: str) -> list[str]:
+    """``baselines/DATA_METHOD`` is short for ``starrygazer/DATA`` and ``baselines/METHOD``. Else, nothing."""
+    data, _, method = name.removeprefix("baselines/").partition("_")
+    parts = [f"starrygazer/{data}", f"baselines/{method}"]
+    is_short_form = name.startswith("baselines/") and name not in shipped("recipes")
+    return parts if is_short_form and set(parts) <= set(shipped("recipes")) else []
 
 
-def recipe_layers(name: str, beside: Path = Path(), seen: tuple[Path, ...] = ()) -> list[dict[str, Any]]:
+def recipe_layers(name: str, beside: Path = Path(), seen: tuple[Path, ...] = ()) -> list[Settings]:
     """A recipe's settings, after those of each recipe that it ``extends``."""
+    if parts := baseline_parts(name):
+        return [layer for part in parts for layer in recipe_layers(part)]
     path = locate(name, "recipes", beside)
     if path.resolve() in seen:
         raise InputError(f"The recipe {path} extends itself. Remove the loop.")
-    recipe = read_yaml(path)
-    parent = recipe.pop("extends", None)
-    return [*(recipe_layers(parent, path.parent, (*seen, path.resolve())) if parent else []), recipe]
-
-
-def split_recipes(args: list[str]) -> tuple[list[str], list[str]]:
-    """The names given with ``--config``, and every other argument."""
-    names, rest, words = [], [], iter(args)
-    for word in words:
-        flag, joined, value = word.partition("=")
-        if flag in ("--config", "-c"):
-            names.append(value if joined else next(words, ""))
-        else:
-            rest.append(word)
-    return names, rest
-
-
-def new_folder(root: str | Path, label: str) -> Path:
-    """A path under ``root`` that no other run will choose."""
-    return Path(root, f"{label}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
-
-
-def as_flags(settings: dict[str, Any]) -> list[str]:
-    """``{"data.points": "grid:8"}`` as ``["--data.points=grid:8"]``."""
-    return [f"--{key}={value if isinstance(value, str) else json.dumps(value)}" for key, value in settings.items()]
+    recipe = migration.upgrade_config(read_yaml(path))
+    parents = recipe.pop("extends", None) or []
+    if isinstance(parents, str):
+        parents = [parents]
+    if not isinstance(parents, list) or not all(isinstance(word, str) for word in [*parents, *recipe]):
+        raise InputError(f"{path} is not a recipe: its keys must be names, and 'extends' a recipe or a list of them.")
+    inherited = [layer for parent in parents for layer in recipe_layers(parent, path.parent, (*seen, path.resolve()))]
+    return [*inherited, flatten(recipe)]

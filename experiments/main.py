@@ -1,13 +1,16 @@
 """The ``depthsuite`` command. Nothing heavy is imported until the arguments have been checked."""
 
 import argparse
-import re
+import os
+import signal
 import sys
 from importlib import import_module
+from pathlib import Path
 
 from depthsuite import __version__
 from depthsuite.errors import InputError
-from experiments.configs import recipe_layers, shipped, split_recipes
+from experiments.configs import shipped
+from experiments.training.arguments import Arguments
 
 # These take LightningCLI's arguments.
 TRAINER_COMMANDS = {
@@ -19,16 +22,13 @@ TRAINER_COMMANDS = {
     "prepare": "fill the stage-1 cache ahead of time",
 }
 COMMANDS = ("complete", "layers", "adapt", "score", "demo", "sweep", "report", "dashboard", "export")
-# The first word of every flag that a trainer command takes.
-TRAINER_FLAGS = (
-    *("model", "data", "trainer", "wandb", "config", "print_config", "print_shtab", "help"),
-    *("ckpt_path", "run_dir", "save_every", "seed_everything", "test_only"),
-)
+TRACEBACK_SWITCH = "DEPTHSUITE_TRACEBACK"
 
 
 def main(args: list[str] | None = None) -> int:
     """Run one command and return its exit status."""
     args = sys.argv[1:] if args is None else args
+    _search_working_folder()
     try:
         if args and args[0] in TRAINER_COMMANDS:
             _run_trainer(args[0], args[1:])
@@ -39,11 +39,19 @@ def main(args: list[str] | None = None) -> int:
         options.flags = flags
         return options.run(options) or 0
     except (InputError, OSError) as error:
-        # An error from a loader process arrives wrapped in that process's traceback.
-        print(f"error: {str(error).rpartition('InputError: ')[2].strip()}", file=sys.stderr)
+        if os.environ.get(TRACEBACK_SWITCH):
+            raise
+        print(f"error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        return 130
+        return 128 + signal.SIGINT
+
+
+def _search_working_folder() -> None:
+    """Let ``lab.Mine`` find lab.py here. Our own packages come first, so that a callbacks.py can't shadow ours."""
+    for folder in (Path(__file__).parents[1], Path.cwd()):
+        if str(folder) not in sys.path:
+            sys.path.append(str(folder))
 
 
 def _run_trainer(command: str, args: list[str]) -> None:
@@ -51,26 +59,18 @@ def _run_trainer(command: str, args: list[str]) -> None:
         raise InputError(
             f"'{command}' needs --config RECIPE or --ckpt_path FILE. Recipes: {', '.join(shipped('recipes'))}."
         )
-    recipes, flags = split_recipes(args)
-    for name in recipes:
-        recipe_layers(name)
-    for flag in flags:
-        word = re.match(r"--(\w+)", flag)
-        if word and not any(known.startswith(word[1]) for known in TRAINER_FLAGS):
-            raise InputError(
-                f"'{command}' has no option {word[0]}. Options are like --trainer.max_steps, --model.lr, "
-                f"--data.root and --ckpt_path; 'depthsuite {command} --help' lists them."
-            )
+    arguments = Arguments.parse(args)
     from experiments.training.runs import run
 
-    run(command, args)
+    run(command, arguments)
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="depthsuite",
         description="Dense depth from sparse points (StarryGazer), and layered depth through glass (SeeGroup).",
-        epilog=f"Recipes for --config: {', '.join(shipped('recipes'))}.",
+        epilog=f"Recipes for --config: {', '.join(shipped('recipes'))}. "
+        f"{TRACEBACK_SWITCH}=1 shows where an error came from.",
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -78,10 +78,9 @@ def _parser() -> argparse.ArgumentParser:
         commands.add_parser(name, help=summary)
     for name in COMMANDS:
         module = import_module(f"experiments.commands.{name}")
-        summary = str(module.__doc__).splitlines()[0]
-        command = commands.add_parser(
-            name, help=summary[0].lower() + summary[1:-1], description=module.__doc__, allow_abbrev=False
-        )
+        sentence = str(module.__doc__).splitlines()[0]
+        summary = sentence[0].lower() + sentence[1:].removesuffix(".")
+        command = commands.add_parser(name, help=summary, description=module.__doc__, allow_abbrev=False)
         command.set_defaults(run=module.run, parser=command)
         module.add_arguments(command)
     return parser

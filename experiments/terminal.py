@@ -7,7 +7,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from depthsuite.records.results import Results, with_unit
+from depthsuite.records.record import Record
+from depthsuite.records.units import with_unit
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], title: str | None = None) -> None:
@@ -17,10 +18,16 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], title: s
     Console(width=max(Console().width, 120)).print(table)
 
 
-def print_results(results: Results) -> None:
+def print_record(record: Record | None) -> None:
+    """Its scores and its protocol. Training losses are left out once there is a test to show."""
+    if record is None or not record.scores:
+        return
     rows = []
-    for key, value in results.items():
-        heading, factor = with_unit(key, results.get("protocol/data"))
-        rows.append((heading, f"{value * factor:.5g}" if isinstance(value, float) else str(value)))
-    if rows:
-        print_table(("result", "value"), rows)
+    for key, value in sorted(record.scores.items()):
+        if value is not None and not (record.tested and key.startswith(("train/", "val"))):
+            heading, factor = with_unit(key, record.protocol.get("data"))
+            rows.append((heading, f"{value * factor:.5g}"))
+    rows += [(f"protocol {name}", str(value)) for name, value in record.protocol.items()]
+    details = {"weights": record.weights_file, "weights step": record.weights_step, "prior": record.prior}
+    rows += [(name, str(value)) for name, value in details.items() if value is not None]
+    print_table(("result", "value"), rows)

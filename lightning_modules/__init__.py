@@ -1,1 +1,10 @@
-"""Thin LightningModules. Networks and losses are passed in."""
+"""Thin LightningModules. Network, loss, optimiser and schedule are passed in."""
+
+from lightning_modules.base import Experiment
+from lightning_modules.compact_prior import CompactPriorModule
+from lightning_modules.restoring import StoredLoss
+from lightning_modules.saved import SavedPredictions
+from lightning_modules.seegroup import SeeGroup
+from lightning_modules.starrygazer import StarryGazer
+
+__all__ = ["CompactPriorModule", "Experiment", "SavedPredictions", "SeeGroup", "StarryGazer", "StoredLoss"]

@@ -1,82 +1,310 @@
-"""What the LightningModules share: seeding, checkpoints of plain data, and logging."""
+"""What the LightningModules share: seeded steps, optimisation, logging, and checkpoints of plain data."""
 
 import math
-import os
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Any
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
 import torch
 from lightning import LightningModule
 from lightning.pytorch.utilities.types import OptimizerLRSchedulerConfig
 from torch import Tensor
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import ReduceLROnPlateau
 
-from depthsuite.batches import Batch, Completion, Layers, frame_of
+from depthsuite import migration
+from depthsuite.batches import Batch, frame_of
+from depthsuite.errors import InputError
+from depthsuite.interfaces import DataSource, Method, WeightsOrigin, as_data_source
 from depthsuite.metrics.dense import FrameMean
+from depthsuite.nn.criterion import Criterion, Loss, LossFunction
 from depthsuite.nn.optimizers import Muon
+from depthsuite.nn.schedulers import WarmupStableDecay
+from depthsuite.runtime.classes import constructor_parameters, find_subclass
 from depthsuite.runtime.seeding import derive_seed, seeded
-from depthsuite.weights.checkpoints import HEADER_KEY
+from depthsuite.runtime.specs import check_buildable, describe
+from depthsuite.weights.checkpoints import HEADER_KEY, NETWORK_PREFIX, Checkpoint, Header, read_torch_file
 from depthsuite.weights.network import Network
 from depthsuite.weights.sources import open_weights
+from depthsuite.weights.tensors import load_exactly, with_prefix
+from lightning_modules.divergence import BadSteps, DivergedError, check_weights
+from lightning_modules.optimisation import OptimizerFactory, SchedulerFactory, make_optimizer, make_scheduler, own_rate
+from lightning_modules.own_loaders import check_image_range, with_bookkeeping
+from lightning_modules.restoring import StoredLoss, build_arguments, stored_arguments
+
+BAD_STEPS_KEY = "skipped_steps"
 
 
-class Experiment(LightningModule):
-    """Trains or evaluates one network. A subclass implements ``loss``."""
+class Experiment(Method, LightningModule):
+    """Trains or evaluates one network. A subclass implements ``loss``.
 
-    def __init__(self, network: Network, weights: str | None, lr: float) -> None:
+    Args:
+        weights: A checkpoint, or the name of shipped weights, to start from.
+        lr: The peak learning rate.
+        criterion: Called as ``criterion(prediction, target, batch)``.
+        optimizer: A class such as ``torch.optim.SGD``, or a ``partial`` of one.
+        scheduler: The same, for a scheduler. It steps after each batch.
+    """
+
+    network_type: ClassVar[type[Network]] = Network
+    # The class that each of these arguments stands for when it is None.
+    default_parts: ClassVar[Mapping[str, Any]] = {"optimizer": Muon, "scheduler": WarmupStableDecay}
+    # The largest gradient norm, unless the Trainer sets one.
+    gradient_clip: ClassVar[float] = 1.0
+
+    def __init__(
+        self,
+        network: Network,
+        weights: str | None = None,
+        lr: float = 1e-3,
+        criterion: LossFunction | None = None,
+        optimizer: OptimizerFactory | None = None,
+        scheduler: SchedulerFactory | None = None,
+    ) -> None:
         super().__init__()
-        self.network, self.lr = network, lr
+        if not isinstance(network, self.network_type):
+            raise InputError(
+                f"{type(self).__name__} takes an instance of depthsuite.{self.network_type.__name__}; got {network!r:.60}."
+            )
+        self.network = network
+        self.criterion: Any = criterion
+        self.optimizer_factory = optimizer or self.default_parts.get("optimizer", Muon)
+        self.scheduler_factory = scheduler or self.default_parts.get("scheduler", WarmupStableDecay)
+        self.lr = self._one_rate(lr)
         self.val_loss = FrameMean()
+        self.bad_steps = BadSteps()
+        self._frames_seen = 0
+        self._plateau_loss: Tensor | None = None
+        self.save_settings(
+            network=network,
+            weights=weights,
+            lr=self.lr,
+            criterion=criterion,
+            optimizer=self.optimizer_factory,
+            scheduler=self.scheduler_factory,
+        )
         if weights:
-            open_weights(weights).load_into(network)
+            self.load_network(open_weights(weights))
+
+    @classmethod
+    def part(cls, name: str, given: Any) -> Any:
+        """``given``, or else a new instance of that argument's default."""
+        return cls.default_parts[name]() if given is None else given
 
     def loss(self, batch: Batch) -> Tensor:
+        """The scalar to minimise. In validation it gets one frame at a time."""
         raise NotImplementedError
 
-    def demonstrate(self, frame: Batch) -> tuple[Batch, Completion | Layers] | None:
-        """A validation frame as the network sees it, and its prediction, for previews."""
-        return None
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        return [{"params": [value for value in self.parameters() if value.requires_grad]}]
+
+    # Steps
+
+    def on_before_batch_transfer(self, batch: Any, dataloader_idx: int) -> Batch:
+        if isinstance(batch, dict) and {"name", "seed", "padding"} <= batch.keys():
+            return batch  # type: ignore[return-value]
+        batch = with_bookkeeping(batch, self._frames_seen, self.global_rank, self.trainer.world_size)
+        if self._frames_seen == 0:
+            check_image_range(batch)
+        self._frames_seen += len(batch["name"])
+        return batch
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         # Seeding each step makes dropout and synthesis repeat exactly after a resume.
         part = batch_idx % self.trainer.accumulate_grad_batches
-        seed = derive_seed(os.environ.get("PL_GLOBAL_SEED"), self.global_step, part, self.global_rank)
+        seed = derive_seed(str(torch.initial_seed()), self.global_step, part, self.global_rank)
         with seeded(seed, self.device):
             loss = self.loss(batch)
         self.log("train/loss", loss, prog_bar=True)
+        self.log("train/lr", self.trainer.optimizers[0].param_groups[0]["lr"])
         return loss
 
     def validation_step(self, batch: Batch, batch_idx: int) -> None:
         for index, seed in enumerate(batch["seed"].tolist()):
             frame = frame_of(batch, index)
             with seeded(seed, self.device):
-                self.val_loss.update(self.loss(frame).view(1), ~frame["repeat"])
+                self.val_loss.update(self.loss(frame).view(1), ~frame["padding"])
 
     def on_validation_epoch_end(self) -> None:
-        if self.val_loss.update_called:
-            self.log_totals({"loss": self.val_loss.compute()}, "val")
+        if not self.val_loss.update_called:
+            return
+        loss = self.val_loss.compute()
         self.val_loss.reset()
+        if not loss.isfinite():
+            raise DivergedError(f"At step {self.global_step}, the validation loss is {float(loss)}.")
+        self.log_totals({"loss": loss}, "val")
+        self._plateau_loss = None if self.trainer.sanity_checking else loss
+
+    def apply_criterion(self, prediction: Any, target: Tensor, batch: Batch) -> Tensor:
+        """The criterion's scalar. Named terms are logged in training."""
+        loss: Loss = self.criterion(prediction, target, batch)
+        if isinstance(loss, Mapping) and "total" in loss:
+            if self.training and self._trainer is not None:
+                self.log_dict({f"train/{name}": term for name, term in loss.items() if name != "total"})
+            validation_term = self.criterion.validation_term if isinstance(self.criterion, Criterion) else "total"
+            loss = loss["total" if self.training else validation_term]
+        if not isinstance(loss, Tensor) or loss.numel() != 1:
+            found = f"the shape {tuple(loss.shape)}" if isinstance(loss, Tensor) else f"a {type(loss).__name__}"
+            raise InputError(f"The criterion returned {found}; expected a scalar, or a dict of them with a 'total'.")
+        return loss.reshape(())
 
     def log_totals(self, values: Mapping[str, Tensor | float], split: str) -> None:
         """Log values that are already summed over ranks. An empty subset's NaN is left out."""
         for name, value in values.items():
             if not math.isnan(value):
-                self.log(f"{split}/{name}", float(value), prog_bar=name == "loss")
+                self.log(f"{split}/{name}", float(value), prog_bar=name == "loss", sync_dist=True, reduce_fx="max")
 
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint.setdefault(HEADER_KEY, {}).update(self.network.header())
+    def _restart_numbering(self) -> None:
+        self._frames_seen = 0
+
+    on_validation_start = on_test_start = on_predict_start = _restart_numbering
+
+    # Optimisation
 
     def configure_optimizers(self) -> OptimizerLRSchedulerConfig:
-        optimizer = Muon([value for value in self.parameters() if value.requires_grad], self.lr)
-        return self.scheduled(optimizer, partial(_trapezoid, self.trainer.estimated_stepping_batches))
+        optimizer = make_optimizer(self.optimizer_factory, self.parameter_groups(), self.lr)
+        scheduler = make_scheduler(self.scheduler_factory, optimizer, self.trainer.estimated_stepping_batches)
+        # Its watched value is handed over in ``lr_scheduler_step``; Lightning only demands that one is named.
+        watched = "train/loss" if isinstance(scheduler, ReduceLROnPlateau) else None
+        return {
+            "optimizer": optimizer,
+            "lr_scheduler": {"scheduler": scheduler, "interval": "step", "monitor": watched},
+        }
 
-    @staticmethod
-    def scheduled(optimizer: torch.optim.Optimizer, factor: Callable[[int], float]) -> OptimizerLRSchedulerConfig:
-        # A bare function leaves nothing of itself in the checkpoint, so a new max_steps takes effect.
-        scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: factor(step))
-        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
+    def lr_scheduler_step(self, scheduler: Any, metric: Any) -> None:
+        if not isinstance(scheduler, ReduceLROnPlateau):
+            scheduler.step()
+        elif self._plateau_loss is not None:  # its patience counts validations
+            scheduler.step(float(self._plateau_loss))
+            self._plateau_loss = None
 
+    def on_before_optimizer_step(self, optimizer: Optimizer) -> None:
+        # With float16, overflows are routine, and the scaler skips those steps itself.
+        if self.trainer.precision != "16-mixed":
+            self.bad_steps.screen(self.parameters())
+            self.log(f"train/{BAD_STEPS_KEY}", self.bad_steps.count.float())
 
-def _trapezoid(total: float, step: int) -> float:
-    """A short warm-up, a plateau, and a straight fall over the last 60%."""
-    return max(min((step + 1) / min(100, 0.05 * total + 1), 1, (total - step) / (0.6 * total)), 0)
+    def configure_gradient_clipping(
+        self, optimizer: Optimizer, gradient_clip_val: float | None = None, gradient_clip_algorithm: str | None = None
+    ) -> None:
+        limit = self.gradient_clip if gradient_clip_val is None else gradient_clip_val
+        self.clip_gradients(optimizer, limit, gradient_clip_algorithm)
+
+    def on_train_start(self) -> None:
+        try:
+            check_buildable(describe(self.network))
+        except InputError as error:
+            warnings.warn(
+                f"This run's checkpoints can't rebuild its network. {error} Give the network's constructor "
+                "only numbers, text and lists, or pass the network yourself whenever you load them.",
+                stacklevel=1,
+            )
+
+    def on_train_end(self) -> None:
+        self.weights_origin = WeightsOrigin(step=self.global_step)
+        self.bad_steps.check()
+        check_weights(self, self.global_step)
+
+    def _one_rate(self, lr: float) -> float:
+        fixed = own_rate(self.optimizer_factory)
+        if fixed is None:
+            return lr
+        if "lr" in self.given_arguments and lr != fixed:
+            raise InputError(f"lr is {lr}, but the optimizer was given lr={fixed}. Set it in one place.")
+        self._arguments.pop("lr", None)
+        return fixed
+
+    # Settings and checkpoints
+
+    def save_settings(self, **resolved: Any) -> None:
+        """Put the constructor's arguments in ``hparams`` as plain data, with ``resolved`` for those left None."""
+        given = {name: value for name, value in self._arguments.items() if value is not None}
+        unset = {name: None for name in self._arguments if name not in self.hparams}
+        self.save_hyperparameters(describe(unset | resolved | given))
+
+    def arguments(self) -> dict[str, Any]:
+        return {name: self.hparams.get(name, value) for name, value in self._arguments.items()}
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        check_weights(self, self.global_step)
+        data = self.trainer.datamodule  # type: ignore[attr-defined]
+        prior, segmenter = as_data_source(data).stage1_models()
+        added = Header(**checkpoint.get(HEADER_KEY, {}))  # by callbacks
+        config = {**added.config, "model": describe(self)}
+        if isinstance(data, DataSource):
+            config["data"] = describe(data)
+        header = replace(
+            added,
+            network=describe(self.network),
+            prior=describe(prior),
+            segmenter=describe(segmenter),
+            config=config,
+            step=self.global_step or self.weights_origin.step,
+        )
+        checkpoint[HEADER_KEY] = header.plain()
+        checkpoint[BAD_STEPS_KEY] = int(self.bad_steps.count)
+        # A subclass that calls ``save_hyperparameters`` puts objects there, which would be pickled.
+        checkpoint[self.CHECKPOINT_HYPER_PARAMS_KEY] = describe(self.hparams)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if HEADER_KEY not in checkpoint:
+            return
+        self.bad_steps = BadSteps(checkpoint.get(BAD_STEPS_KEY, 0))
+        path = self._trainer.ckpt_path if self._trainer else None
+        migration.upgrade_checkpoint(checkpoint, path)
+        header = Header(**checkpoint[HEADER_KEY])
+        self.weights_origin = WeightsOrigin(Path(path) if path else None, header.step, header.config)
+
+    def load_network(self, checkpoint: Checkpoint) -> None:
+        checkpoint.load_into(self.network)
+        self.weights_origin = WeightsOrigin(checkpoint.path, checkpoint.header.step, checkpoint.header.config)
+
+    def load_weights(self, checkpoint: Checkpoint, strict: bool = True) -> None:
+        """Load the network's tensors and the module's own. Those of another loss than the saved one are ignored."""
+        if not strict:
+            state = {NETWORK_PREFIX + name: value for name, value in checkpoint.weights.items()}
+            self.load_state_dict(state | checkpoint.module_weights, strict=False)
+            return
+        self.load_network(checkpoint)
+        if isinstance(self.criterion, StoredLoss):
+            self.criterion.hold(with_prefix(checkpoint.module_weights, "criterion."))
+        state = self.state_dict()
+        loaded = {name: value for name, value in state.items() if name.startswith((NETWORK_PREFIX, "criterion."))}
+        stored = checkpoint.module_weights.items()
+        stored_here = {name: value for name, value in stored if name in state or not name.startswith("criterion.")}
+        load_exactly(self, loaded | stored_here, checkpoint.path)
+
+    @classmethod
+    def load_from_checkpoint(  # type: ignore[override]
+        cls,
+        checkpoint_path: str | Path,
+        map_location: str | torch.device | None = None,
+        strict: bool | None = None,
+        weights_only: bool | None = None,
+        **replacements: Any,
+    ) -> Self:
+        """The saved module, of the saved subclass, from a checkpoint or from exported weights.
+
+        Args:
+            map_location: The device to put it on; by default the CPU.
+            strict: False allows missing and unexpected tensors.
+            weights_only: Has no effect: the file is never unpickled.
+            replacements: Constructor arguments to use in place of the saved ones.
+        """
+        checkpoint = open_weights(checkpoint_path)
+        if "network" not in replacements:
+            checkpoint.network_class(cls.network_type)
+        saved = checkpoint.header.config.get("model")
+        saved_class = find_subclass(saved["class_path"], Experiment) if saved else cls
+        chosen: Any = saved_class if issubclass(saved_class, cls) else cls
+        arguments, left_out = stored_arguments(checkpoint)
+        wanted = arguments.keys() - replacements.keys()
+        if chosen is not saved_class:
+            wanted &= constructor_parameters(chosen).keys()
+        module = chosen(**build_arguments({name: arguments[name] for name in wanted}, left_out) | replacements)
+        if checkpoint.path.suffix == ".ckpt":
+            module.on_load_checkpoint(read_torch_file(checkpoint.path))
+        module.load_weights(checkpoint, strict is not False)
+        return module.to(map_location or "cpu")

@@ -9,7 +9,15 @@ from depthsuite.captures.pairing import files_by_name, only_file
 from depthsuite.completion.networks.baselines import Baseline
 from depthsuite.errors import InputError
 from depthsuite.files.depth import DEPTH_SUFFIXES, read_depth
+from depthsuite.interfaces import as_data_source
 from lightning_modules.starrygazer import StarryGazer
+
+# A prediction this many times the truth, either way, is taken to be in another unit.
+WRONG_UNIT_RATIO = 3
+
+
+class _NoNetwork(Baseline):
+    needs_prior = False
 
 
 class SavedPredictions(StarryGazer):
@@ -21,13 +29,13 @@ class SavedPredictions(StarryGazer):
     """
 
     def __init__(self, folder: str, scale: float | None = None) -> None:
-        super().__init__(Baseline())
-        self.folder, self.scale = folder, scale
+        super().__init__(_NoNetwork())
+        self.folder = folder
+        self.scale = scale
         self.files = files_by_name(Path(folder).expanduser(), DEPTH_SUFFIXES)
 
     def forward(self, batch: Batch) -> Completion:
-        data = getattr(self.trainer, "datamodule", None)
-        scale = self.scale or getattr(data, "png_scale", None) or getattr(data, "scale", None) or 1
+        scale = self.scale or as_data_source(self.trainer.datamodule).steps_per_metre()  # type: ignore[attr-defined]
         maps = []
         for name, truth in zip(batch["name"], batch["depth"][:, 0], strict=True):
             path = only_file(self.files, name, f"prediction in {self.folder}")
@@ -38,7 +46,7 @@ class SavedPredictions(StarryGazer):
                     f"{truth.shape[1]}x{truth.shape[0]}. Save the prediction at that size."
                 )
             ratio = (depth / truth)[(truth > 0) & (depth > 0)].median()
-            if ratio > 3 or ratio < 1 / 3:
+            if ratio > WRONG_UNIT_RATIO or ratio < 1 / WRONG_UNIT_RATIO:
                 raise InputError(
                     f"{path} is {ratio:.3g} times the truth, so its unit is wrong. Save floats in "
                     "metres, or give the steps per metre of 16-bit files with --scale."

@@ -1,169 +1,157 @@
 """SeeGroup's training and evaluation."""
 
-import math
-from typing import Any, Literal
+from collections.abc import Collection, Mapping
+from typing import Any, ClassVar
 
-import torch
 import torch.nn.functional as F
-from lightning.pytorch.utilities.types import OptimizerLRSchedulerConfig
-from torch import Tensor, nn
+from torch import Tensor
 
-from depthsuite.batches import Batch, Layers, originals
+from depthsuite.batches import Batch, Layers, ScoredBatch, Split
 from depthsuite.errors import InputError
-from depthsuite.layered.base import LayeredNetwork
-from depthsuite.layered.decoding import Components, decode, decode_tuples
+from depthsuite.layered.base import LayeredNetwork, checked
+from depthsuite.layered.decoding import Components, decode
 from depthsuite.layered.losses import LayeredLoss
 from depthsuite.layered.network import SeeGroupNetwork
 from depthsuite.layered.pretrained import start_from
-from depthsuite.layered.tuples import KINDS, PADDING
-from depthsuite.metrics import LayerErrors, TupleAccuracy
-from depthsuite.metrics.dense import FrameMean
-from depthsuite.metrics.layered import count_error
-from depthsuite.nn.resizing import network_size, size_of
+from depthsuite.nn.criterion import LossFunction
+from depthsuite.nn.optimizers import FusedAdamW
+from depthsuite.nn.resizing import size_of
+from depthsuite.nn.schedulers import PolynomialDecay
 from depthsuite.nn.tokens import cached_tokens
 from depthsuite.runtime.hardware import Precision, autocast, full_precision, pick_dtype
 from lightning_modules.base import Experiment
+from lightning_modules.layered_scores import LayeredScores
+from lightning_modules.optimisation import OptimizerFactory, SchedulerFactory
+
+PAPER_START = "depth-anything/Depth-Anything-V2-Metric-Hypersim-Large/depth_anything_v2_metric_hypersim_vitl.pth"
 
 
 class SeeGroup(Experiment):
-    """The defaults are the supplement's. Its gradient clip, 0.1, is in the recipes.
+    """The defaults are the supplement's.
 
     Args:
-        network: SeeGroup's, or a baseline.
+        network: A layered network or a baseline; by default the paper's ``SeeGroupNetwork``.
         weights: A checkpoint of ours or of the authors to start from.
-        pretrained: DINOv2 or Depth Anything V2 weights to start from when there is no checkpoint.
-        criterion: The loss terms and their weights.
-        optimizer: ``adamw`` decays the rate as (1 - step / total)^0.9; ``muon`` suits a small fresh head.
-        encoder_lr: AdamW's rate for the backbone.
+        pretrained: DINOv2 or Depth Anything V2 weights that an untrained ``SeeGroupNetwork`` starts from.
+            ``auto`` is the paper's start for the paper's ViT-L, and none for any other network.
+        criterion: Called as ``criterion(components, layers, batch)``; by default ``LayeredLoss``.
+        optimizer: A class such as ``torch.optim.SGD``, or a ``partial`` of one; by default ``FusedAdamW``.
+        lr: The peak learning rate.
+        encoder_lr: The rate of the network's ``backbone``; None trains it at ``lr``.
         cache_tokens: Run a frozen backbone once for each image. Needs ``--data.augment false``.
         inference_precision: As ``LayerEstimator``'s, so that both give the same layers.
+        scheduler: Stepped after each batch; by default ``PolynomialDecay``.
     """
 
     network: LayeredNetwork
+    network_type = LayeredNetwork
+    default_parts: ClassVar[Mapping[str, Any]] = {
+        "network": SeeGroupNetwork,
+        "criterion": LayeredLoss,
+        "optimizer": FusedAdamW,
+        "scheduler": PolynomialDecay,
+    }
+    gradient_clip = 0.1
 
     def __init__(
         self,
-        network: LayeredNetwork,
+        network: LayeredNetwork | None = None,
         weights: str | None = None,
-        pretrained: str | None = None,
-        criterion: LayeredLoss | None = None,
-        optimizer: Literal["adamw", "muon"] = "adamw",
+        pretrained: str | None = "auto",
+        criterion: LayeredLoss | LossFunction | None = None,
+        optimizer: OptimizerFactory | None = None,
         lr: float = 1e-5,
-        encoder_lr: float = 1e-6,
+        encoder_lr: float | None = 1e-6,
         cache_tokens: bool = False,
         inference_precision: Precision = "auto",
+        scheduler: SchedulerFactory | None = None,
     ) -> None:
-        super().__init__(network, weights, lr)
-        self.pretrained = None if weights else pretrained
-        self.criterion, self.optimizer_name, self.encoder_lr = (criterion or LayeredLoss(), optimizer, encoder_lr)
-        self.cache_tokens, self.inference_precision = cache_tokens, inference_precision
-        if cache_tokens and not network.settings.get("frozen_encoder"):
-            raise InputError("cache_tokens needs a frozen backbone. Set --model.network.frozen_encoder.")
-        self.accuracy: Any = nn.ModuleDict({"layer_all": TupleAccuracy(), "layer_first": TupleAccuracy()})
-        self.errors, self.frames = LayerErrors(), FrameMean()
-
-    def setup(self, stage: str) -> None:
-        if stage == "fit" and self.pretrained and isinstance(self.network, SeeGroupNetwork):
-            start_from(self.network, self.pretrained)
+        super().__init__(
+            self.part("network", network), weights, lr, self.part("criterion", criterion), optimizer, scheduler
+        )
+        self.encoder_lr = encoder_lr
+        self.inference_precision = inference_precision
+        self.scores = LayeredScores()
+        self.pretrained = None
+        self.cached_encoder = None
+        if isinstance(self.network, SeeGroupNetwork):  # these two options are about its DINOv2
+            self.pretrained = _paper_start(self.network) if pretrained == "auto" else pretrained
+            self.cached_encoder = self.network.frozen_encoder if cache_tokens else None
+            if cache_tokens and not self.cached_encoder:
+                raise InputError("cache_tokens needs a frozen backbone. Set --model.network.frozen_encoder.")
+        self.save_settings(
+            pretrained=pretrained,
+            encoder_lr=encoder_lr,
+            cache_tokens=cache_tokens,
+            inference_precision=inference_precision,
+        )
 
     def forward(self, batch: Batch) -> Layers:
-        return decode(self._components(batch))
+        return decode(self.components(batch))
+
+    def components(self, batch: Batch) -> Components:
+        """Every evaluation goes through this, so a subclass that overrides it is scored by its own."""
+        with autocast(self.device, pick_dtype(self.device, self.inference_precision)):
+            return self.network.components(batch["image"])
+
+    def check_fields(self, split: Split, fields: Collection[str]) -> None:
+        if split == "train" and "layers" not in fields:
+            raise InputError("Training needs dense layers, which this data lacks. Use LayeredDepthSyn.")
+        if split in ("val", "test") and not {"layers", "tuples"} & set(fields):
+            raise InputError("Scoring needs true layers or tuples, which this data lacks. Use 'predict'.")
+
+    def on_fit_start(self) -> None:
+        # By now a checkpoint to resume has been loaded, and its weights must stay.
+        if self.pretrained and self.weights_origin.is_blank and isinstance(self.network, SeeGroupNetwork):
+            start_from(self.network, self.pretrained)
+        self.pretrained = None
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        if self.encoder_lr is None:
+            return super().parameter_groups()
+        trained = [(name, value) for name, value in self.named_parameters() if value.requires_grad]
+        encoder = [value for name, value in trained if name.startswith("network.backbone.")]
+        others = [value for name, value in trained if not name.startswith("network.backbone.")]
+        return [{"params": others}, {"params": encoder, "lr": self.encoder_lr}]
 
     def loss(self, batch: Batch) -> Tensor:
-        if "layers" not in batch:
-            raise InputError("Training needs dense layers, which this data lacks. Use LayeredDepthSyn.")
-        assert isinstance(self.network, SeeGroupNetwork)
-        image, tokens = batch["image"], None
-        size = network_size(size_of(image), min(size_of(image)))
-        if size != size_of(image):
-            raise InputError(f"Training images must be multiples of 14 a side, such as {size}; got {size_of(image)}.")
-        if self.cache_tokens:
-            tokens = cached_tokens(self.network.encode, self.network.settings["frozen_encoder"], image)
-        components = self.network(image, tokens)
+        self.check_fields("train", batch.keys())
+        image = batch["image"]
+        multiple = self.network.size_multiple
+        if any(side % multiple for side in size_of(image)):
+            raise InputError(f"Training images must be multiples of {multiple} a side; got {size_of(image)}.")
+        if self.cached_encoder and isinstance(self.network, SeeGroupNetwork):
+            output = self.network(image, cached_tokens(self.network.encode, self.cached_encoder, image))
+        else:
+            output = self.network(image)
+        components = checked(self.network, output)
         with full_precision(image):
             layers = F.interpolate(batch["layers"], size_of(components.depth), mode="nearest-exact")
-            terms = self.criterion(components, layers)
-        if not self.training:
-            # Gradient matching grows as a model finds more layers, so it would pick the wrong checkpoint.
-            return terms["intensity"]
-        total = terms.pop("total")
-        self.log_dict({f"train/{name}": term for name, term in terms.items()})
-        return total
+            return self.apply_criterion(components, layers, batch)
 
     def demonstrate(self, frame: Batch) -> tuple[Batch, Layers]:
         return frame, self(frame)
 
     def validation_step(self, batch: Batch, batch_idx: int) -> None:
-        if "layers" in batch and isinstance(self.network, SeeGroupNetwork):
+        if "layers" in batch and not self.network.is_baseline:
             super().validation_step(batch, batch_idx)
-        if "tuples" in batch:
-            self._score(batch, self._components(batch))
+        self.scores.update(self.components(batch), batch)
 
     def on_validation_epoch_end(self) -> None:
         super().on_validation_epoch_end()
-        self._log_scores("val")
+        self.log_totals(self.scores.finish(), "val")
 
-    def test_step(self, batch: Batch, batch_idx: int) -> dict[str, Any]:
-        components = self._components(batch)
-        return {"prediction": components, "scores": self._score(batch, components)}
+    def test_step(self, batch: Batch, batch_idx: int) -> ScoredBatch:
+        components = self.components(batch)
+        return {"prediction": components, "scores": self.scores.update(components, batch)}
 
     def on_test_epoch_end(self) -> None:
-        self._log_scores("test")
+        self.log_totals(self.scores.finish(), "test")
 
     def predict_step(self, batch: Batch, batch_idx: int) -> Layers:
         return self(batch)
 
-    def configure_optimizers(self) -> OptimizerLRSchedulerConfig:
-        if self.optimizer_name == "muon":
-            return super().configure_optimizers()
-        groups: list[dict[str, Any]] = [{"params": []}, {"params": [], "lr": self.encoder_lr}]
-        for name, value in self.network.named_parameters():
-            groups[name.startswith("backbone.")]["params"] += [value] * value.requires_grad
-        optimizer = torch.optim.AdamW(groups, self.lr, (0.9, 0.99), weight_decay=0.01, fused=True)
-        # Lightning refuses to clip for an optimiser that offers to unscale the gradients itself.
-        optimizer._step_supports_amp_scaling = False
-        total = self.trainer.estimated_stepping_batches
-        return self.scheduled(optimizer, lambda step: max(1 - step / total, 0) ** 0.9)
 
-    def _components(self, batch: Batch) -> Components:
-        with autocast(self.device, pick_dtype(self.device, self.inference_precision)):
-            return self.network.components(batch["image"])
-
-    def _score(self, batch: Batch, components: Components) -> list[dict[str, float]]:
-        """Add the original frames to the totals, and return each one's own scores."""
-        keep = originals(batch)
-        depth, tuples = (values[keep] for values in decode_tuples(components, batch["tuples"]))
-        real, first = batch["tuples_real"][keep], batch["tuples_first"][keep][..., None, None]
-        of_all_layers = tuples.masked_fill(first, PADDING)
-        self.accuracy["layer_all"].update(depth, of_all_layers, real)
-        self.accuracy["layer_first"].update(depth, tuples.masked_fill(~first, PADDING), real)
-        scores = [_own_accuracy(*frame) for frame in zip(depth, of_all_layers, real, strict=True)]
-        scorable = (tuples[..., 2] != PADDING).flatten(1).any(1)
-        if "layers" in batch:
-            dense, truth = decode(components).depth[keep], batch["layers"][keep]
-            self.errors.update(dense, truth)
-            for own, error in zip(scores, count_error(dense, truth).tolist(), strict=True):
-                own["count_error"] = error
-            scorable |= (truth > 0).flatten(1).any(1)
-        self.frames.update(scorable.float(), scorable)
-        return scores
-
-    def _log_scores(self, split: str) -> None:
-        if not self.frames.update_called:
-            return
-        with self.frames.sync_context():
-            values = {"frames": self.frames.images, "skipped": self.frames.skipped}
-        for subset, metric in self.accuracy.items():
-            values |= {f"{subset}/{name}": value for name, value in metric.compute().items()}
-            metric.reset()
-        if self.errors.count_error.update_called:
-            values |= self.errors.compute()
-        self.log_totals(values, split)
-        self.errors.reset()
-        self.frames.reset()
-
-
-def _own_accuracy(depth: Tensor, tuples: Tensor, real: Tensor) -> dict[str, float]:
-    """One frame's accuracy on each kind of tuple; NaN for a kind that it lacks."""
-    accuracy = TupleAccuracy().to(depth.device)(depth[None], tuples[None], real[None])
-    return {f"layer_all/{kind}/all": float(accuracy.get(f"{kind}/all", math.nan)) for kind in KINDS}
+def _paper_start(network: SeeGroupNetwork) -> str | None:
+    is_papers = network.encoder == "large" and not network.frozen_encoder and not network.settings.get("widths")
+    return PAPER_START if is_papers else None

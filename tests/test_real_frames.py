@@ -9,7 +9,7 @@ import pytest
 from depthsuite import Completer, LayerEstimator
 from depthsuite.files.depth import read_depth
 from depthsuite.files.images import read_photo
-from depthsuite.records.results import read_results
+from depthsuite.records.folder import read_results
 
 PAIRS = [
     ("kitti/unnamed/cropped_4/rgb.png", "kitti/unnamed/cropped_4/sparse_depth.png"),

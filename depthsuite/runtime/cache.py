@@ -40,6 +40,9 @@ class ArrayCache:
         """The stored entry, or else ``compute``'s result, which is then stored."""
         if key in self:
             return self.load(key)
-        arrays = {name: np.ascontiguousarray(array) for name, array in compute().items()}
+        return self.store(key, compute())
+
+    def store(self, key: str, arrays: Arrays) -> Arrays:
+        arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
         write_bytes(self.path(key), safetensors.numpy.save(arrays))
         return arrays

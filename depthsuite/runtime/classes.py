@@ -51,7 +51,7 @@ def find_subclass(path: str, base: type[Base]) -> type[Base]:
     else:
         found = import_named(path)
     if not (isinstance(found, type) and issubclass(found, base)):
-        raise InputError(f"'{path}' is not a subclass of {import_path(base)}, so it was not built.")
+        raise InputError(f"'{path}' is not a subclass of {import_path(base)}, so it is not built.")
     return found
 
 

@@ -22,11 +22,13 @@ Base = TypeVar("Base")
 class Configurable:
     """Remembers its constructor's arguments. Only subclasses of this are ever built from a file."""
 
+    given_arguments: set[str]  # those that the caller named or placed, rather than left to their defaults
     _arguments: dict[str, Any]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         instance = super().__new__(cls)
-        vars(instance)["_arguments"] = _bind(cls, args, kwargs)
+        defaults, given = _bind(cls, args, kwargs)
+        vars(instance).update(_arguments=defaults | given, given_arguments=set(given))
         return instance
 
     def arguments(self) -> dict[str, Any]:
@@ -84,17 +86,32 @@ def build_value(value: Any) -> Any:
     return value
 
 
+def check_buildable(value: Any) -> None:
+    """Raise unless every spec in ``value`` names a ``Configurable``. Nothing is built."""
+    if is_spec(value):
+        find_subclass(str(value["class_path"]), Configurable)
+    if isinstance(value, Mapping | list):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            check_buildable(item)
+
+
 def init_args(spec: Spec) -> dict[str, Any]:
     """A spec's arguments. jsonargparse keeps those that go to ``**kwargs`` apart."""
     return {**spec.get("init_args", {}), **spec.get("dict_kwargs", {})}
 
 
-def _bind(cls: Any, args: tuple, kwargs: dict[str, Any]) -> dict[str, Any]:
-    """A call's arguments by name, with the defaults that are plain data."""
+def _bind(cls: Any, args: tuple, kwargs: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A constructor's defaults, and one call's arguments. A default that is an object stays out of both."""
     parameters = list(inspect.signature(cls.__init__).parameters.values())[1:]
     positional = [parameter.name for parameter in parameters if parameter.kind is parameter.POSITIONAL_OR_KEYWORD]
-    defaults = {parameter.name: parameter.default for parameter in parameters if _is_plain(parameter.default)}
-    return defaults | dict(zip(positional, args, strict=False)) | kwargs
+    given = dict(zip(positional, args, strict=False)) | kwargs
+    defaults = {}
+    for parameter in parameters:
+        if _is_plain(parameter.default):
+            defaults[parameter.name] = parameter.default
+        elif given.get(parameter.name) is parameter.default:
+            del given[parameter.name]
+    return defaults, given
 
 
 def _is_plain(value: object) -> bool:

@@ -35,7 +35,7 @@ class Header:
         segmenter: The same, for its segmenter.
         config: The ``model`` and ``data`` that trained it and, from the command line, the rest of the run's config.
         step: How many steps it was trained for.
-        val_loss: In ``best.ckpt``, the loss for which it was chosen.
+        val_loss: The run's lowest validation loss so far, which in ``best.ckpt`` is that of these weights.
         left_out: The tensors that an export omits, since the network's constructor fetches them.
     """
 

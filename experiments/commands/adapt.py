@@ -5,11 +5,13 @@ from synthetic pairs. If the held-out frames don't improve, the shipped weights 
 """
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from depthsuite.errors import InputError
 from experiments.commands.options import accept_flags, count, existing
-from experiments.configs import as_flags
+from experiments.training.arguments import Arguments
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,25 +25,31 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     if options.out.suffix != ".safetensors":
         raise InputError(f"--out is {options.out}; expected a name that ends in .safetensors.")
-    from dataclasses import replace
-
-    from depthsuite.records.results import read_results
-    from depthsuite.weights.sources import open_weights
-    from experiments.training import runs
-
     settings = {
         "data.root": str(options.root),
         "data.prior": options.prior,
         "model.weights": "refiner",
         "trainer.max_steps": options.steps,
     }
-    args = ["--config=starrygazer/folder", *as_flags(settings), *options.flags]
-    if runs.configure("validate", args).datamodule.pattern.uses_sensor:
-        args = ["--config=starrygazer/folder_sparse", *args[1:]]
-    before = read_results(runs.run("validate", args, report=False))["val/loss"]
-    best = runs.run("fit", args, report=False) / "checkpoints" / "best.ckpt"
-    after = read_results(runs.run("validate", [f"--ckpt_path={best}"], report=False))["val/loss"]
-    chosen = open_weights(best if after < before else "refiner")
-    replace(chosen, header={**chosen.header, "prior": options.prior}).export(options.out)
+    flags = Arguments.parse(options.flags)
+    from depthsuite.export.safetensors import export_safetensors
+    from depthsuite.records.folder import RunFolder, read_results
+    from depthsuite.weights.sources import open_weights
+    from experiments.training import runs
+    from experiments.training.resolver import resolve
+
+    arguments = flags.after(settings, "starrygazer/folder")
+    data: Any = resolve("fit", arguments).cli.build_data()
+    if data.pattern.uses_sensor:
+        arguments = flags.after(settings, "starrygazer/folder_sparse")
+    trained = RunFolder(runs.run("fit", arguments, report=False))
+    losses = {}
+    for weights in ("refiner", str(trained.chosen_checkpoint())):
+        place = {"model.weights": weights, "run_dir": str(trained.new_evaluation("validate").path)}
+        validated = runs.run("validate", arguments.then(place), report=False)
+        losses[weights] = read_results(validated)["val/loss"]
+    before, after = losses.values()
+    chosen = open_weights(min(losses, key=losses.__getitem__))
+    export_safetensors(replace(chosen, header=replace(chosen.header, prior=data.prior)), options.out)
     verdict = "the adapted" if after < before else "no gain, so the shipped"
     print(f"Held-out loss went from {before:.4f} to {after:.4f}: {verdict} weights are in {options.out}")

@@ -29,10 +29,13 @@ def run(options: Namespace) -> None:
     checkpoint = open_weights(options.ckpt_path)
     refuse_overwrite([options.out], [checkpoint.path])
     if options.out.suffix == ".safetensors":
-        checkpoint.export(options.out)
+        from depthsuite.export.safetensors import export_safetensors
+
+        export_safetensors(checkpoint, options.out)
     else:
         from depthsuite.export.onnx import export_onnx
 
-        difference = export_onnx(checkpoint, options.out, tuple(options.size), options.prior)
+        inputs, difference = export_onnx(checkpoint, options.out, tuple(options.size), options.prior)
+        print(f"The graph takes: {', '.join(inputs)}.")
         print(f"ONNX Runtime agrees with PyTorch to a median relative difference of {difference:.1e}.")
     print(f"Wrote {options.out}")

@@ -29,6 +29,7 @@ def run(options: Namespace) -> int:
     from depthsuite.layered.estimator import LayerEstimator
     from depthsuite.runtime.digests import file_stamps
     from depthsuite.runtime.threads import on_network_thread
+    from depthsuite.weights.sources import AUTHORS_RELEASE, locate_weights
     from experiments.commands.jobs import Job, find_photos, run_jobs
 
     image, out = options.image, options.out
@@ -36,9 +37,8 @@ def run(options: Namespace) -> int:
         raise InputError(f"{out} is the input. Choose another --out.")
     photos = find_photos(image, [out]) if image.is_dir() else {image.stem: [image]}
     targets = {name: {role: out / f"{name}_{role}" for role in OUTPUTS} for name in photos}
-    refuse_overwrite(
-        (p for paths in targets.values() for p in paths.values()), (p for paths in photos.values() for p in paths)
-    )
+    outputs = [path for paths in targets.values() for path in paths.values()]
+    refuse_overwrite(outputs, [path for paths in photos.values() for path in paths])
     estimator = LayerEstimator(options.ckpt_path, options.device, options.precision)
 
     def work(job: Job) -> None:
@@ -49,7 +49,7 @@ def run(options: Namespace) -> int:
         write_picture(job.outputs["count.png"], layers.count)
         write_picture(job.outputs["preview.png"], layers_sheet(photo, layers.depth))
 
-    settings = file_stamps([estimator.path]), options.precision
+    settings = file_stamps([locate_weights(options.ckpt_path or AUTHORS_RELEASE)]), options.precision
     return run_jobs(
         list(photos), lambda name: Job(name, [only_file(photos, name, "photo")], targets[name]), work, out, settings
     )

@@ -6,7 +6,7 @@ It makes a run folder like any other, so the method can stand in a report's tabl
 from argparse import ArgumentParser, Namespace
 
 from experiments.commands.options import accept_flags, existing, positive
-from experiments.configs import as_flags, recipe_layers
+from experiments.training.arguments import Arguments
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,16 +18,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    recipe_layers(options.config)
-    from experiments.training import runs
-
     settings = {
-        "model": {
-            "class_path": "SavedPredictions",
-            "init_args": {"folder": str(options.predictions), "scale": options.scale},
-        },
+        "model": "SavedPredictions",
+        "model.folder": str(options.predictions.resolve()),
+        "model.scale": options.scale,
         "data.prior": None,
         "data.segmenter": None,
-        "wandb.variant": options.name or options.predictions.resolve().name,
+        "variant": options.name or options.predictions.resolve().name,
     }
-    runs.run("test", [f"--config={options.config}", *as_flags(settings), *options.flags])
+    arguments = Arguments.parse(options.flags).after(settings, options.config)
+    from experiments.training import runs
+
+    runs.run("test", arguments)

@@ -18,7 +18,7 @@ def panel_keys(study: Study) -> dict[str, dict[str, list[str]]]:
     results = [metric if metric.startswith("latency/") else f"test/{metric}" for metric in study.metrics]
     sections = {"Results": {"bars": results}, "Pictures": {"media": ["pictures/test", "pictures/worst"]}}
     if any(trial.command == "run" for trial in trials):
-        terms = [f"train/{term}" for term in ("loss", *LOSS_TERMS[study.method])]
+        terms = [f"train/{term}" for term in ("loss", "lr", *LOSS_TERMS[study.method])]
         sections["Training"] = {"lines": [*terms, "val/loss"], "media": ["pictures/val"]}
     sections["Frames"] = {"tables": ["tables/frames"]}
     if any("SparsityAblation" in argument for trial in trials for argument in trial.args):
@@ -31,7 +31,7 @@ def build_workspace(study: Study, entity: str, project: str) -> Any:
     import wandb_workspaces.reports.v2 as panels
     import wandb_workspaces.workspaces as workspaces
 
-    makers: dict[str, Any] = {
+    builders: dict[str, Any] = {
         "bars": lambda key: panels.BarPlot(
             title=key, metrics=[key], groupby_aggfunc="mean", groupby_rangefunc="stddev"
         ),
@@ -41,7 +41,7 @@ def build_workspace(study: Study, entity: str, project: str) -> Any:
     }
     sections = [
         workspaces.Section(
-            name=name, panels=[makers[kind](key) for kind, keys in kinds.items() for key in keys], is_open=True
+            name=name, panels=[builders[kind](key) for kind, keys in kinds.items() for key in keys], is_open=True
         )
         for name, kinds in panel_keys(study).items()
     ]

@@ -4,7 +4,7 @@ import re
 from statistics import mean, stdev
 from typing import Any, NamedTuple
 
-from experiments.reports.summary import Summary
+from experiments.reports.summary import Interval, Summary
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
@@ -17,53 +17,58 @@ class Table(NamedTuple):
 
 
 def tables_of(summary: Summary) -> list[Table]:
-    headings = [summary.unit(metric)[0] for metric in summary.metrics]
-    protocol = ", ".join(f"{k} {v}" for k, v in summary.first.protocol.items() if k != "frames")
-    measured = [
-        [name, str(len(runs)), *(_spread(summary.values(name, metric)) for metric in summary.metrics)]
-        for name, runs in summary.variants.items()
-    ]
-    frames = summary.first.value("frames") or 0
-    tables = [
-        Table(
-            f"Measured on {frames:g} frames ({protocol}). Mean ± deviation over seeds.",
-            ["variant", "seeds", *headings],
-            measured,
-        )
-    ]
-
-    paired = {name: [summary.interval(name, metric) for metric in summary.metrics] for name in summary.variants}
-    rows = [
-        [name, *("{:+.3g} [{:+.3g}, {:+.3g}]".format(*cell) if cell else "" for cell in cells)]
-        for name, cells in paired.items()
-        if any(cells)
-    ]
-    caption = f"Difference from '{summary.reference}', with a 95% paired bootstrap interval over frames."
-    tables.append(Table(caption, ["variant", *headings], rows))
-
-    cells = {(row["method"], row["pattern"]): f"{row['rmse']:.4g}" for row in summary.sparsity()}
-    methods, patterns = (list(dict.fromkeys(key[i] for key in cells)) for i in (0, 1))
-    rows = [[method, *(cells.get((method, pattern), "") for pattern in patterns)] for method in methods]
-    tables.append(Table(f"{summary.unit('rmse')[0]} by sparse pattern.", ["method", *patterns], rows))
-
-    metrics = list(dict.fromkeys(metric for row in summary.published.values() for metric in row))
-    rows = [
-        [f"{name} (published)", *(f"{row[m] * summary.unit(m)[1]:.5g}" if m in row else "" for m in metrics)]
-        for name, row in summary.published.items()
-    ]
-    caption = "Published by the paper for its full benchmark, and not measured here."
-    tables.append(Table(caption, ["method", *(summary.unit(metric)[0] for metric in metrics)], rows))
+    tables = [_measured(summary), _differences(summary), _by_pattern(summary), _published(summary)]
     return [table for table in tables if table.rows]
+
+
+def _measured(summary: Summary) -> Table:
+    protocol = summary.first.record.protocol
+    details = ", ".join(f"{key} {value}" for key, value in protocol.items() if key not in ("frames", "content"))
+    caption = f"Measured on {summary.first.value('frames') or 0:g} frames ({details}). Mean ± deviation over seeds."
+    rows = [
+        [name, summary.seeds(name), *(_spread(summary.values(name, metric)) for metric in summary.metrics)]
+        for name in summary.variants
+    ]
+    return Table(caption, ["variant", "seeds", *map(summary.heading, summary.metrics)], rows)
+
+
+def _differences(summary: Summary) -> Table:
+    rows = []
+    for name in summary.variants:
+        intervals = [summary.interval(name, metric) for metric in summary.metrics]
+        if any(intervals):
+            rows.append([name, *("{:+.3g} [{:+.3g}, {:+.3g}]".format(*cell) if cell else "" for cell in intervals)])
+    caption = f"Difference from '{summary.reference}', with a 95% paired bootstrap interval over frames."
+    return Table(caption, ["variant", *map(summary.heading, summary.metrics)], rows)
+
+
+def _by_pattern(summary: Summary) -> Table:
+    cells = {(row["method"], row["pattern"]): f"{row['rmse']:.4g}" for row in summary.sparsity()}
+    methods = dict.fromkeys(method for method, _ in cells)
+    patterns = dict.fromkeys(pattern for _, pattern in cells)
+    rows = [[method, *(cells.get((method, pattern), "") for pattern in patterns)] for method in methods]
+    return Table(f"{summary.heading('rmse')} by sparse pattern.", ["method", *patterns], rows)
+
+
+def _published(summary: Summary) -> Table:
+    metrics = dict.fromkeys(metric for figures in summary.published.values() for metric in figures)
+    rows = []
+    for name, figures in summary.published.items():
+        cells = {metric: f"{summary.in_table_unit(metric, value):.5g}" for metric, value in figures.items()}
+        rows.append([f"{name} (published)", *(cells.get(metric, "") for metric in metrics)])
+    caption = "Published by the paper for its full benchmark, and not measured here."
+    return Table(caption, ["method", *map(summary.heading, metrics)], rows)
 
 
 def records_of(summary: Summary) -> list[dict[str, Any]]:
     """One CSV row for each variant and metric."""
     records = []
 
-    def add(source: str, variant: str, metric: str, values: list[float], interval: Any = None) -> None:
-        cells = {"study": summary.title, "source": source, "variant": variant, "metric": summary.unit(metric)[0]}
-        statistics = {"seeds": len(values), "mean": mean(values), "deviation": stdev(values) if values[1:] else ""}
-        records.append(cells | statistics | dict(zip(("difference", "low", "high"), interval or [""] * 3, strict=True)))
+    def add(source: str, variant: str, metric: str, values: list[float], interval: Interval | None = None) -> None:
+        cells = {"study": summary.title, "source": source, "variant": variant, "metric": summary.heading(metric)}
+        deviation = stdev(values) if len(values) > 1 else ""
+        statistics = {"seeds": len(values), "mean": mean(values), "deviation": deviation}
+        records.append(cells | statistics | (interval._asdict() if interval else dict.fromkeys(Interval._fields, "")))
 
     for variant in summary.variants:
         for metric in summary.metrics:
@@ -73,7 +78,7 @@ def records_of(summary: Summary) -> list[dict[str, Any]]:
         add("measured", f"{row['method']} at {row['pattern']}", "rmse", [float(row["rmse"])])
     for variant, published in summary.published.items():
         for metric, value in published.items():
-            add("published", variant, metric, [value * summary.unit(metric)[1]])
+            add("published", variant, metric, [summary.in_table_unit(metric, value)])
     return records
 
 

@@ -18,16 +18,18 @@ from experiments.reports.tables import escape_markdown, latex, markdown, records
 def write_report(folders: list[Path], out: Path, metrics: list[str] | None = None, reference: str | None = None) -> str:
     """Write report.md, .tex, .csv and .html into ``out``, and return the Markdown."""
     summaries = summarise(folders, metrics, reference)
-    sections = [(s.title, tables_of(s), _plots(s), _pictures(s)) for s in summaries]
-    text = "\n\n".join(
-        part for title, tables, _, _ in sections for part in (f"## {escape_markdown(title)}", *map(markdown, tables))
-    )
+    sections = []
+    markdown_parts = []
+    latex_parts = []
+    for summary in summaries:
+        tables = tables_of(summary)
+        sections.append((summary.title, tables, _plots(summary), _pictures(summary)))
+        markdown_parts += [f"## {escape_markdown(summary.title)}", *map(markdown, tables)]
+        latex_parts += [latex(table, summary.title) for table in tables]
+    text = "\n\n".join(markdown_parts)
     page = jinja2.Template(Path(__file__).with_name("page.html").read_text("utf-8"), autoescape=True)
     write_text(out / "report.md", text + "\n")
-    write_text(
-        out / "report.tex",
-        "".join(latex(table, title) + "\n\n" for title, tables, _, _ in sections for table in tables),
-    )
+    write_text(out / "report.tex", "\n\n".join(latex_parts) + "\n\n")
     write_text(out / "report.csv", csv_text([record for summary in summaries for record in records_of(summary)]))
     write_text(out / "report.html", page.render(sections=sections))
     return text
@@ -35,11 +37,11 @@ def write_report(folders: list[Path], out: Path, metrics: list[str] | None = Non
 
 def _plots(summary: Summary) -> dict[str, str]:
     metric = summary.metrics[0]
-    label = summary.unit(metric)[0]
+    label = summary.heading(metric)
     values = {name: own for name in summary.variants if (own := summary.values(name, metric))}
     plots = {f"{label}; a dot for each seed": bars(values, label)}
     if rows := summary.sparsity():
-        plots["By sparse pattern"] = curves(rows, "pattern", "rmse", "method", summary.unit("rmse")[0])
+        plots["By sparse pattern"] = curves(rows, "pattern", "rmse", "method", summary.heading("rmse"))
     return {caption: _embed(plot, "PNG") for caption, plot in plots.items()}
 
 

@@ -24,7 +24,8 @@ WARNING_SECONDS = 120
 def device_slots(devices: int, jobs: int | None) -> list[dict[str, str]]:
     """The environment of each trial that may run at once: its own GPUs, or its share of the cores."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    gpus = (visible.split(",") if visible else list(map(str, range(64))))[: torch.cuda.device_count()]
+    count = torch.cuda.device_count()
+    gpus = visible.split(",")[:count] if visible else [str(index) for index in range(count)]
     if not gpus:
         threads = max(torch.get_num_threads() // ((jobs or 1) * devices), 1)
         return [{"OMP_NUM_THREADS": str(threads)}] * (jobs or 1)
@@ -44,15 +45,19 @@ def run_locally(
     running: set[subprocess.Popen] = set()
 
     def launch(name: str, command: Command) -> None:
-        slot, log = free.get(), folder / name / "log.txt"
+        slot = free.get()
+        log = folder / name / "log.txt"
         try:
             print(f"started {name}; its log is {log}", flush=True)
             log.parent.mkdir(parents=True, exist_ok=True)
             with log.open("a") as file:
                 process = subprocess.Popen(command, stdout=file, stderr=file, env=os.environ | slot)
             running.add(process)
-            last_words = log.read_text(errors="replace").strip().rpartition("\n")[2] if process.wait() else ""
-            print(f"failed {name}: {last_words}" if process.returncode else f"finished {name}", flush=True)
+            if process.wait() == 0:
+                print(f"finished {name}", flush=True)
+            else:
+                last_line = log.read_text(errors="replace").strip().rpartition("\n")[2]
+                print(f"failed {name}: {last_line}", flush=True)
         finally:
             free.put(slot)
 

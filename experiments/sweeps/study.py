@@ -1,5 +1,6 @@
 """A study: variants times a grid times seeds, each one a run of a recipe."""
 
+import json
 import math
 import re
 from dataclasses import dataclass, field
@@ -8,10 +9,23 @@ from pathlib import Path
 from typing import Any
 
 from depthsuite.errors import InputError
-from experiments.configs import as_flags, locate, read_yaml, shipped
+from depthsuite.files.yaml_files import read_yaml
+from experiments.configs import baseline_parts, locate, shipped
 
 MAX_TRIALS = 1000
-_KEYS = {"title", "method", "metrics", "published", "recipe", "command", "settings", "variants", "grid", "seeds"}
+# Each key of a study's file, its type, and that type in words.
+_KEYS: dict[str, tuple[type | tuple[type, ...], str]] = {
+    "title": (str, "text"),
+    "method": (str, "text"),
+    "metrics": (list, "a list"),
+    "published": (dict, "a dict"),
+    "recipe": ((str, list), "a recipe or a list of them"),
+    "command": (str, "run or test"),
+    "settings": (dict, "a dict"),
+    "variants": (dict, "a dict of dicts"),
+    "grid": (dict, "a dict of lists"),
+    "seeds": (list, "a list"),
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +50,7 @@ class Study:
     method: str = "starrygazer"
     metrics: list[str] = field(default_factory=list)
     published: dict[str, dict[str, float]] = field(default_factory=dict)
-    recipe: str | None = None
+    recipe: str | list[str] | None = None
     command: str = "run"
     settings: dict[str, Any] = field(default_factory=dict)
     variants: dict[str, dict[str, Any] | None] = field(default_factory=dict)
@@ -44,26 +58,37 @@ class Study:
     seeds: list[int] = field(default_factory=lambda: [0])
 
     def trials(self, seeds: list[int] | None = None) -> list[Trial]:
-        seeds, trials = seeds or self.seeds, []
-        if max(len(self.variants), 1) * len(seeds) * math.prod(map(len, self.grid.values())) > MAX_TRIALS:
+        seeds = seeds or self.seeds
+        variants = self.variants or {"": None}
+        if len(variants) * len(seeds) * math.prod(map(len, self.grid.values())) > MAX_TRIALS:
             raise InputError(f"The study has more than the limit of {MAX_TRIALS} trials. Split it.")
-        for (name, own), point in product((self.variants or {"": {}}).items(), product(*self.grid.values())):
-            cell = dict(zip(self.grid, point, strict=True))
-            variant = (
-                " ".join([str(name), *(f"{k.rpartition('.')[2]}={v}" for k, v in cell.items())]).strip() or "default"
-            )
-            settings = {**self.settings, **(own or {}), **cell}
-            recipe, command = (settings.pop("recipe", self.recipe), settings.pop("command", self.command))
-            if not recipe or command not in ("run", "test"):
-                raise InputError(f"The variant '{variant}' needs a 'recipe', and a 'command' of run or test.")
-            recipe = recipe if recipe in shipped("recipes") else str(locate(recipe, "recipes", self.folder).resolve())
-            # Without training, another seed would only repeat the run.
-            for seed in seeds if command == "run" else seeds[:1]:
-                labels = {"seed_everything": seed, "wandb.study": self.name, "wandb.variant": variant}
-                trials.append(Trial(variant, seed, command, [f"--config={recipe}", *as_flags(settings | labels)]))
+        trials = []
+        for name, own in variants.items():
+            for values in product(*self.grid.values()):
+                cell = dict(zip(self.grid, values, strict=True))
+                trials += self._trials_of(_variant_name(name, cell), self.settings | (own or {}) | cell, seeds)
         if len({trial.name for trial in trials}) < len(trials):
             raise InputError("Two trials of the study would share a folder. Give each variant and seed its own name.")
         return trials
+
+    def _trials_of(self, variant: str, settings: dict[str, Any], seeds: list[int]) -> list[Trial]:
+        recipes = settings.pop("recipe", self.recipe)
+        command = settings.pop("command", self.command)
+        if not recipes or command not in ("run", "test"):
+            raise InputError(f"The variant '{variant}' needs a 'recipe', and a 'command' of run or test.")
+        configs = [f"--config={self._located(name)}" for name in ([recipes] if isinstance(recipes, str) else recipes)]
+        if command == "test":  # without training, another seed would only repeat the run
+            seeds = seeds[:1]
+        trials = []
+        for seed in seeds:
+            labels = {"seed_everything": seed, "study": self.name, "variant": variant}
+            trials.append(Trial(variant, seed, command, [*configs, *as_flags(settings | labels)]))
+        return trials
+
+    def _located(self, recipe: str) -> str:
+        if recipe in shipped("recipes") or baseline_parts(recipe):
+            return recipe
+        return str(locate(recipe, "recipes", self.folder).resolve())
 
 
 def load_study(name: str, small: bool = False) -> Study:
@@ -71,24 +96,37 @@ def load_study(name: str, small: bool = False) -> Study:
     path = locate(name, "studies")
     content = read_yaml(path)
     small_form = content.pop("small", None)
-    if small and small_form is None:
-        raise InputError(f"{path} has no 'small' form. Add one, or drop --small.")
-    content |= small_form if small else {}
-    if unknown := content.keys() - _KEYS:
-        raise InputError(
-            f"{path} has the unknown keys {sorted(unknown)}. Expected some of: {', '.join(sorted(_KEYS))}."
-        )
-    blank = Study("", path.parent)
+    stem = _slug(name if name in shipped("studies") else path.stem)
+    if small:
+        if not isinstance(small_form, dict):
+            raise InputError(f"{path} has no 'small' form. Add one, or drop --small.")
+        content |= small_form
+        stem += "-small"
+    _check_keys(content, path)
+    return Study(stem, path.parent, **content)
+
+
+def as_flags(settings: dict[str, Any]) -> list[str]:
+    """``{"data.points": "grid:8"}`` as ``["--data.points=grid:8"]``, for the command line of another process."""
+    return [f"--{key}={value if isinstance(value, str) else json.dumps(value)}" for key, value in settings.items()]
+
+
+def _check_keys(content: dict[str, Any], path: Path) -> None:
+    if unknown := content.keys() - _KEYS.keys():
+        raise InputError(f"{path} has the unknown keys {sorted(unknown)}. Expected some of: {', '.join(_KEYS)}.")
+    entry_types: dict[str, Any] = {"grid": list, "variants": dict | None}
     for key, value in content.items():
-        kind = str if key == "recipe" else type(getattr(blank, key))
-        if not isinstance(value, kind) or (
-            key == "grid" and not all(isinstance(v, list) for v in content["grid"].values())
-        ):
-            raise InputError(
-                f"In {path}, '{key}' is {value!r}; expected a {kind.__name__}{' of lists' * (key == 'grid')}."
-            )
-    stem = name if name in shipped("studies") else path.stem
-    return Study(_slug(stem) + "-small" * small, path.parent, **content)
+        kind, words = _KEYS[key]
+        fits = isinstance(value, kind)
+        if fits and key in entry_types:
+            fits = all(isinstance(entry, entry_types[key]) for entry in content[key].values())
+        if not fits:
+            raise InputError(f"In {path}, '{key}' is {value!r}; expected {words}.")
+
+
+def _variant_name(name: object, cell: dict[str, Any]) -> str:
+    choices = [f"{key.rpartition('.')[2]}={value}" for key, value in cell.items()]
+    return " ".join([str(name), *choices]).strip() or "default"
 
 
 def _slug(text: str) -> str:

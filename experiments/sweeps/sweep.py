@@ -6,22 +6,19 @@ import shutil
 import sys
 import sysconfig
 from argparse import Namespace
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
 
 from depthsuite.errors import InputError
 from depthsuite.files.atomic import write_json
-from depthsuite.records.results import read_results
-from experiments.configs import as_flags
+from depthsuite.records.folder import RunFolder
+from depthsuite.runtime.locks import locked
 from experiments.sweeps import engines
-from experiments.sweeps.study import Study, Trial
-from experiments.training.runs import configure
+from experiments.sweeps.checks import CheckedTrial, TrialChecker
+from experiments.sweeps.study import Study, Trial, as_flags
 
 # The installed script, since ``python -m`` would let a user's own ``experiments/`` folder shadow ours.
 PROGRAM = [shutil.which("depthsuite", path=sysconfig.get_path("scripts")) or "depthsuite"]
-
-# Settings that may differ when a trial is resumed on another machine.
-_INCIDENTAL = {"wandb", "save_every", "workers", "accelerator", "strategy", "enable_progress_bar", "logger"}
 
 
 def run_sweep(study: Study, options: Namespace) -> int:
@@ -32,76 +29,85 @@ def run_sweep(study: Study, options: Namespace) -> int:
     if options.nodes > 1 and options.engine != "slurm":
         raise InputError("Trials on several nodes need --engine slurm.")
     hardware = as_flags({"trainer.devices": options.devices, "trainer.num_nodes": options.nodes})
-    args = {trial.name: [*trial.args, *hardware, *options.flags] for trial in trials}
-    settings = {trial.name: _check(trial, args[trial.name], folder / trial.name) for trial in trials}
-    waiting = [trial for trial in trials if not finished(folder / trial.name)]
-    commands = {t.name: [*PROGRAM, t.command, *args[t.name], f"--run_dir={folder / t.name}"] for t in waiting}
-    # Trials with the same data share stage 1, so one of them prepares it for all.
-    by_data = {json.dumps([settings[t.name]["data"], t.command]): t for t in waiting}
-    prepare = [
-        [*PROGRAM, "prepare", *args[t.name], *["--test_only=true"] * (t.command == "test")] for t in by_data.values()
-    ]
+    checker = TrialChecker(folder, [*hardware, *options.flags])
+    checked = [checker.check(trial) for trial in trials]
+    waiting = [trial for trial in checked if not trial.finished]
     print(f"{study.name}: {len(trials) - len(waiting)} of {len(trials)} trials are finished.")
     if options.dry_run:
-        print(*map(shlex.join, commands.values()), sep="\n")
-        return 0
-    if not options.trial:
-        order = list(dict.fromkeys(trial.variant for trial in trials))
-        write_json(
-            folder / "study.json",
-            {"title": study.title, "metrics": study.metrics, "published": study.published, "variants": order},
-        )
-    for trial in waiting:
-        write_json(folder / trial.name / "trial.json", settings[trial.name])
-    if not waiting:
-        return 0
-    if options.engine == "wandb":
-        seeds = ["--seeds", *map(str, options.seeds)] if options.seeds else []
-        own = [
-            options.study,
-            *["--small"] * options.small,
-            *seeds,
-            f"--out={folder.parent}",
-            f"--devices={options.devices}",
-        ]
-        engines.export_wandb(folder, study.name, list(commands), [*PROGRAM, "sweep", *own, *options.flags])
-        return 0
-    if options.engine == "slurm":
-        engines.submit_slurm(folder, prepare, commands, options)
-        if not options.wait:
-            return 0
-    else:
-        engines.run_locally(folder, prepare, commands, options.devices, options.jobs)
-    failed = [trial.name for trial in waiting if not finished(folder / trial.name)]
+        for trial in waiting:
+            print(shlex.join(_command(trial)))
+        return _report_outdated(checked)
+    # W&B's agents each run one trial of the same folder, side by side.
+    with nullcontext() if options.trial else locked(folder, "sweep"):
+        if not options.trial:
+            _write_study(folder, study, trials)
+        has_ended = _launch(folder, study, waiting, options) if waiting else True
+    failed = [trial.name for trial in waiting if has_ended and not _is_finished(trial.folder)]
     if failed:
         print(
             f"error: {len(failed)} trials did not finish: {', '.join(failed)}. Rerun to resume them.", file=sys.stderr
         )
-    else:
+    if _report_outdated(checked) or failed:
+        return 1
+    if has_ended:
         print(f"Next: depthsuite report {shlex.quote(str(folder))}")
-    return int(bool(failed))
+    return 0
 
 
-def finished(folder: Path) -> bool:
-    return (folder / "results.json").exists() and "protocol/data" in read_results(folder)
+def _launch(folder: Path, study: Study, trials: list[CheckedTrial], options: Namespace) -> bool:
+    """Returns whether the trials have ended by then."""
+    commands = {trial.name: _command(trial) for trial in trials}
+    if options.engine == "wandb":
+        engines.export_wandb(folder, study.name, list(commands), _agent_command(folder, options))
+        return False
+    if options.engine == "slurm":
+        engines.submit_slurm(folder, _preparations(trials), commands, options)
+        return options.wait
+    engines.run_locally(folder, _preparations(trials), commands, options.devices, options.jobs)
+    return True
 
 
-def _check(trial: Trial, args: list[str], folder: Path) -> dict[str, Any]:
-    """The trial's resolved settings, once they parse and agree with what its folder already holds."""
-    try:
-        cli = configure(trial.command, args, build=False, quiet=True)
-        cli.check()
-    except InputError as error:
-        raise InputError(f"No trial was started, because '{trial.name}' is wrong: {error}") from error
-    settings = _essential(cli.settings)
-    started = (folder / "results.json").exists() or (folder / "checkpoints").exists()
-    record = folder / "trial.json"
-    if started and record.exists() and json.loads(record.read_text()) != settings:
-        raise InputError(f"{folder} holds a trial with other settings. Use another --out, or delete that folder.")
-    return settings
+def _command(trial: CheckedTrial) -> list[str]:
+    return [*PROGRAM, trial.command, *trial.args, f"--run_dir={trial.folder.path}"]
 
 
-def _essential(settings: Any) -> Any:
-    if not isinstance(settings, dict):
-        return settings
-    return {key: _essential(value) for key, value in settings.items() if key not in _INCIDENTAL}
+def _preparations(trials: list[CheckedTrial]) -> list[list[str]]:
+    """Trials with the same data share stage 1, so one command prepares it for all of them."""
+    by_data = {json.dumps([trial.data, trial.command]): trial for trial in trials}
+    commands = []
+    for trial in by_data.values():
+        test_only = ["--test_only=true"] if trial.command == "test" else []
+        commands.append([*PROGRAM, "prepare", *trial.args, *test_only])
+    return commands
+
+
+def _agent_command(folder: Path, options: Namespace) -> list[str]:
+    command = [*PROGRAM, "sweep", options.study, f"--out={folder.parent}", f"--devices={options.devices}"]
+    if options.small:
+        command.append("--small")
+    if options.seeds:
+        command += ["--seeds", *map(str, options.seeds)]
+    return [*command, *options.flags]
+
+
+def _write_study(folder: Path, study: Study, trials: list[Trial]) -> None:
+    variants = list(dict.fromkeys(trial.variant for trial in trials))
+    description = {"title": study.title, "metrics": study.metrics, "published": study.published, "variants": variants}
+    write_json(folder / "study.json", description)
+
+
+def _is_finished(folder: RunFolder) -> bool:
+    record = folder.read_record()
+    return record is not None and record.tested
+
+
+def _report_outdated(trials: list[CheckedTrial]) -> int:
+    """Returns the exit status."""
+    outdated = [trial for trial in trials if trial.changed_inputs]
+    for trial in outdated:
+        print(f"error: the scores of {trial.name} are out of date: {trial.changed_inputs} changed.", file=sys.stderr)
+    if outdated:
+        print(
+            "They are kept as they are. To run them again, use another --out or delete their folders.", file=sys.stderr
+        )
+    return 1 if outdated else 0

@@ -1,46 +1,172 @@
-"""LightningCLI, with a folder for each run and the callbacks that every run needs."""
+"""LightningCLI: types a merged config, and builds its module, data and Trainer."""
 
 import json
+import re
 from argparse import ArgumentError
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
+from functools import partial
 from pathlib import Path
-from pkgutil import iter_modules
 from typing import Any
 
+from jsonargparse import Namespace
 from lightning import Callback, LightningDataModule, Trainer
-from lightning.pytorch.callbacks import ModelCheckpoint, ProgressBar, TQDMProgressBar
+from lightning.pytorch.callbacks import ProgressBar, TQDMProgressBar
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import CSVLogger
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
-from callbacks.frames import FrameScores
-from callbacks.predictions import PredictionWriter
-from callbacks.previews import Previews
-from callbacks.record import RunRecord
-from callbacks.safety import AtomicCheckpointIO, GracefulStop
-from depthsuite.completion.patterns import Pattern
+from callbacks import (
+    AtomicCheckpointIO,
+    FrameScores,
+    GracefulStop,
+    PredictionWriter,
+    Previews,
+    RunCheckpoints,
+    RunRecord,
+)
+from datamodules.base import with_absolute_paths
 from depthsuite.errors import InputError
+from depthsuite.records.record import TRAINING_COMMANDS
+from depthsuite.records.settings import Settings
+from depthsuite.runtime.classes import import_named
 from depthsuite.runtime.hardware import has_fast_bfloat16, pick_device
-from experiments.configs import new_folder
+from experiments.training.layering import checked, nest, with_defaults
 from experiments.training.tracking import Wandb, wandb_logger
-from lightning_modules.base import Experiment
+from lightning_modules import Experiment
+from lightning_modules.restoring import FACTORIES
 
-_PATHS = ("root", "real_root", "intrinsics", "extrinsics")
+# These say where to work, and are no part of what a run is.
+LOCATIONS = ("ckpt_path", "run_dir", "test_only")
+TRAINER_DEFAULTS = {
+    "default_root_dir": "runs",
+    "num_sanity_val_steps": 0,
+    "enable_model_summary": False,
+    "log_every_n_steps": 10,
+}
 
 
-def _import_choices() -> None:
-    """jsonargparse accepts a class by its bare name only once it has been imported."""
-    for package in ("datamodules", "lightning_modules", "callbacks"):
-        for module in iter_modules(import_module(package).__path__):
-            import_module(f"{package}.{module.name}")
-    for name in ("completion.baselines", "completion.guided", "completion.sam", "layers.baselines"):
-        import_module(f"depthsuite.{name}")
+class DepthCLI(LightningCLI):
+    """Parses ``settings`` at once, and builds nothing until it is asked to.
+
+    Args:
+        queries: Flags such as ``--help``, which print their answer and exit.
+    """
+
+    def __init__(self, command: str, settings: Settings, queries: Sequence[str] = ()) -> None:
+        self.command = command
+        self._settings = settings
+        self._queries = queries
+        super().__init__(
+            Experiment,
+            LightningDataModule,
+            subclass_mode_model=True,
+            subclass_mode_data=True,
+            run=False,
+            save_config_callback=None,
+            seed_everything_default=0,
+            trainer_defaults=TRAINER_DEFAULTS,
+            auto_configure_optimizers=False,
+            load_from_checkpoint_support=False,
+            parser_kwargs={"prog": f"depthsuite {command}", "exit_on_error": False},
+        )
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        add = parser.add_argument
+        add("--ckpt_path", type=str | None, help="A checkpoint to resume or evaluate. It brings its module and prior.")
+        add("--run_dir", type=str | None, help="Use this folder, not a new one, and resume or evaluate what it holds.")
+        add("--save_every", type=int, default=500, help="Steps between saves of last.ckpt.")
+        add("--study", type=str | None, help="The table that the run belongs to, and its W&B group.")
+        add("--variant", type=str | None, help="Its row in that table; by default, its folder's name.")
+        add("--test_only", type=bool, default=False, help="For 'prepare': leave out the training frames.")
+        parser.add_class_arguments(Wandb, "wandb")
+
+    def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+        if self._queries:
+            named = with_defaults(self._settings) if {"model", "data"} <= self._settings.keys() else self._settings
+            with plain_errors():
+                parser.parse_args([f"--config={json.dumps(nest(named) or {})}", *self._queries])
+        self.config = self._parse(self._settings)
+
+    def instantiate_classes(self) -> None:
+        """Left to the ``build`` methods, since a sweep checks many configs that it does not run."""
+        self.plain_config = self._plain(self.config)
+
+    def resolve_other(self, settings: Settings) -> dict[str, Any]:
+        """Another run's settings as a whole config, to compare with ``plain_config``."""
+        return self._plain(self._parse(settings))
+
+    def build_data(self) -> LightningDataModule:
+        return self._build("data", self.config.data)
+
+    def build_module(self, resuming: bool = False) -> Experiment:
+        """A resumed run does not read the weights that it started from, which may be gone."""
+        config = self.config.model.clone()
+        arguments = config.get("init_args", Namespace())
+        if resuming and "weights" in arguments:
+            arguments.weights = None
+        for name in FACTORIES:
+            # Unlike jsonargparse's own callable, a partial shows its class and its settings.
+            spec = arguments.get(name)
+            if isinstance(spec, Namespace):
+                keywords = vars(spec.get("init_args", Namespace())) | spec.get("dict_kwargs", {})
+                arguments[name] = partial(import_named(spec.class_path), **keywords)
+        return self._build("model", config)
+
+    def build_trainer(self, folder: Path) -> Trainer:
+        given = self._build("trainer", self.config.trainer)
+        options = dict(vars(given))
+        if given.logger is None:
+            wandb = wandb_logger(self._build("wandb", self.config.wandb), folder, self.plain_config)
+            options["logger"] = [CSVLogger(folder, "logs"), wandb] if wandb else CSVLogger(folder, "logs")
+        if given.precision is None and self.command in TRAINING_COMMANDS:
+            device = pick_device("cpu" if given.accelerator == "cpu" else None)
+            options["precision"] = "bf16-mixed" if has_fast_bfloat16(device) else "32-true"
+        if given.accelerator == "auto" and pick_device().type == "cpu":
+            options["accelerator"] = "cpu"  # not Apple's MPS, on which nothing here has been checked
+        options["default_root_dir"] = str(folder)
+        options["plugins"] = [*_as_list(given.plugins), AtomicCheckpointIO()]
+        options["callbacks"] = self._with_standard_callbacks(_as_list(given.callbacks))
+        with plain_errors(ValueError):
+            return Trainer(**options)
+
+    def _parse(self, settings: Settings) -> Namespace:
+        settings = checked(with_defaults(settings))
+        config = nest({key: value for key, value in settings.items() if key not in ("ckpt_path", "run_dir")})
+        if isinstance(config["data"], dict):
+            config["data"]["init_args"] = with_absolute_paths(config["data"]["init_args"])
+        with plain_errors():
+            return self.parser.parse_object(config)
+
+    def _plain(self, config: Namespace) -> dict[str, Any]:
+        dumped = json.loads(self.parser.dump(config, "json", skip_unset=False, skip_validation=True))
+        return {key: value for key, value in dumped.items() if key not in LOCATIONS}
+
+    def _build(self, section: str, config: Namespace) -> Any:
+        with plain_errors():
+            return self.parser.instantiate(Namespace({section: config}), instantiate_groups=section == "wandb")[section]
+
+    def _with_standard_callbacks(self, chosen: list[Callback]) -> list[Callback]:
+        """Adds those that the config has not replaced with its own instance."""
+        trainer = self.config.trainer
+        standard: dict[type, Callback] = {
+            Previews: Previews(),
+            FrameScores: FrameScores(),
+            PredictionWriter: PredictionWriter(),
+            GracefulStop: GracefulStop(),
+        }
+        if trainer.enable_progress_bar is not False:
+            standard[ProgressBar] = TQDMProgressBar(refresh_rate=10)
+        if trainer.enable_checkpointing is not False:
+            standard[RunCheckpoints] = RunCheckpoints(self.config.save_every)
+        if any(isinstance(callback, RunRecord) for callback in chosen):
+            raise InputError("Every run has a RunRecord, so trainer.callbacks takes none. Use --study and --variant.")
+        missing = [callback for kind, callback in standard.items() if not any(isinstance(own, kind) for own in chosen)]
+        return [*chosen, *missing, RunRecord(self.config.study, self.config.variant, self.plain_config, self.command)]
 
 
 @contextmanager
-def plain_errors() -> Iterator[None]:
+def plain_errors(*also: type[Exception]) -> Iterator[None]:
     """Report a bad config as an ``InputError``. jsonargparse wraps ours, which are clearer bare."""
     try:
         yield
@@ -48,121 +174,27 @@ def plain_errors() -> Iterator[None]:
         cause: BaseException | None = error
         while cause is not None and not isinstance(cause, InputError):
             cause = cause.__cause__ or cause.__context__
-        raise InputError(str(cause or error)) from error
+        if cause is not None:
+            raise InputError(str(cause)) from error
+        if isinstance(error, (ArgumentError, MisconfigurationException, *also)):
+            raise InputError(_condensed(str(error))) from error
+        raise  # from a constructor, whose traceback its author needs
 
 
-class DepthCLI(LightningCLI):
-    """Parses a config and builds its objects, without running anything.
-
-    Args:
-        label: Starts the name of the run's folder.
-        build: False stops after parsing, to check a config cheaply.
-    """
-
-    def __init__(self, command: str, args: list[str], label: str, build: bool = True) -> None:
-        self.command, self.label, self.build = command, label, build
-        _import_choices()
-        super().__init__(
-            Experiment,
-            LightningDataModule,
-            subclass_mode_model=True,
-            subclass_mode_data=True,
-            args=args,
-            run=False,
-            save_config_callback=None,
-            seed_everything_default=0,
-            auto_configure_optimizers=False,
-            load_from_checkpoint_support=False,
-            parser_kwargs={"prog": f"depthsuite {command}", "exit_on_error": False},
-        )
-
-    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
-        parser.add_argument(
-            "--ckpt_path", type=str | None, help="A checkpoint to resume or evaluate. It brings its own config."
-        )
-        parser.add_argument(
-            "--run_dir", type=str | None, help="Use this folder, not a new one, and resume what it holds."
-        )
-        parser.add_argument("--save_every", type=int, default=500, help="Steps between saves of last.ckpt.")
-        parser.add_argument(
-            "--test_only", type=bool, default=False, help="For 'prepare': leave out the training frames."
-        )
-        parser.add_class_arguments(Wandb, "wandb")
-        parser.set_defaults(
-            {
-                "trainer.default_root_dir": "runs",
-                "trainer.num_sanity_val_steps": 0,
-                "trainer.enable_model_summary": False,
-                "trainer.gradient_clip_val": 1.0,
-                "trainer.log_every_n_steps": 10,
-                "trainer.check_val_every_n_epoch": 1,
-            }
-        )
-
-    def instantiate_classes(self) -> None:
-        self.settings: dict[str, Any] = json.loads(self.parser.dump(self.config, "json", skip_none=False))
-        del self.settings["ckpt_path"], self.settings["run_dir"], self.settings["test_only"]
-        # A checkpoint must find its data from any working folder.
-        data = (self.settings["data"] or {}).get("init_args", {})
-        data |= {key: str(Path(data[key]).expanduser().absolute()) for key in _PATHS if data.get(key)}
-        if not (self.settings["model"] and self.settings["data"]):
-            raise InputError("The config names no model or no data. Add --config RECIPE.")
-        if self.build:
-            super().instantiate_classes()
-
-    def check(self) -> None:
-        """Build everything but the model and the trainer, and look for the data in its folder."""
-        config = self.config.clone()
-        del config["model"]
-        with plain_errors():
-            Pattern(self.config.model.get("init_args.points", "dense"))
-            data = self.parser.instantiate_classes(config).data
-            for split in ("train", "test") if self.command == "run" else ("test",):
-                if getattr(data, "root", None):
-                    data.samples(split)
-
-    def instantiate_trainer(self, **kwargs: Any) -> Trainer:
-        given = self.config_init.trainer
-        self.folder = Path(
-            self.config.run_dir or new_folder(given.default_root_dir or "", f"{self.label}-{self.command}")
-        )
-        if given.logger is None:
-            wandb = wandb_logger(self.config_init.wandb, self.folder, self.settings)
-            kwargs["logger"] = [CSVLogger(self.folder, "logs"), *([wandb] if wandb else [])]
-        if given.precision is None and self.command in ("fit", "run"):
-            device = pick_device("cpu" if given.accelerator == "cpu" else None)
-            kwargs["precision"] = "bf16-mixed" if has_fast_bfloat16(device) else "32-true"
-        if given.accelerator == "auto" and pick_device().type == "cpu":
-            kwargs["accelerator"] = "cpu"  # not Apple's MPS, on which nothing here has been checked
-        chosen = _as_list(given.callbacks)
-        return super().instantiate_trainer(
-            default_root_dir=str(self.folder),
-            plugins=[*_as_list(given.plugins), AtomicCheckpointIO()],
-            callbacks=chosen + self._standard_callbacks(chosen),
-            **kwargs,
-        )
-
-    def _standard_callbacks(self, chosen: list[Callback]) -> list[Callback]:
-        """Those that the config has not replaced with its own instance."""
-        given = self.config_init.trainer
-        callbacks: list[Callback] = [
-            Previews(),
-            FrameScores(),
-            PredictionWriter(),
-            GracefulStop(),
-            RunRecord(self.settings),
-        ]
-        if given.enable_progress_bar is not False:
-            callbacks.append(TQDMProgressBar(refresh_rate=10))
-        if given.enable_checkpointing is not False:
-            common: dict[str, Any] = {"dirpath": self.folder / "checkpoints", "enable_version_counter": False}
-            callbacks.append(
-                ModelCheckpoint(filename="best", monitor="val/loss", save_on_train_epoch_end=False, **common)
-            )
-            callbacks.append(ModelCheckpoint(filename="last", every_n_train_steps=self.config.save_every, **common))
-        family: dict[type, type] = {TQDMProgressBar: ProgressBar}
-        return [c for c in callbacks if not any(isinstance(own, family.get(type(c), type(c))) for own in chosen)]
+def _condensed(message: str) -> str:
+    """jsonargparse reports a level for each class, and a branch for each type of a union. The first leaf says it all."""
+    keys = []
+    for line in (line.strip(" -") for line in message.splitlines()):
+        if key := re.fullmatch(r'Parser key "(.+)":', line):
+            keys.append(key[1])
+        elif not line.startswith(
+            ("Does not validate", "Subtypes:", "Errors:", "Problem with", "Expected a <class 'None")
+        ):
+            return f"{'.'.join(keys)}: {line}" if keys else message
+    return message
 
 
 def _as_list(value: Any) -> list:
-    return value if isinstance(value, list) else [value] if value else []
+    if not value:
+        return []
+    return value if isinstance(value, list) else [value]

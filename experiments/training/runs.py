@@ -1,154 +1,191 @@
-"""The trainer commands: from arguments to a finished run."""
+"""The trainer commands: from a plan to a finished run."""
 
-import json
 import logging
+import sys
 import warnings
-from argparse import ArgumentParser
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
-from typing import Any
 
-from lightning import Trainer
+from lightning import LightningDataModule, LightningModule, Trainer
+from lightning.pytorch.callbacks import ModelCheckpoint
+from lightning.pytorch.utilities import rank_zero_only
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.utilities.model_helpers import is_overridden
 
+from callbacks import RunRecord
 from callbacks.outputs import wandb_loggers
-from callbacks.record import last_checkpoint
+from datamodules import DataModule
 from depthsuite.errors import InputError
-from depthsuite.records.results import read_results
+from depthsuite.interfaces import as_data_source
+from depthsuite.records.folder import RunFolder, read_results
+from depthsuite.records.inputs import input_digests
+from depthsuite.records.record import TRAINED_STEPS, TRAINING_COMMANDS, Record
 from depthsuite.runtime.cache import cache_folder
-from depthsuite.weights.checkpoints import Checkpoint
-from depthsuite.weights.sources import DEFAULT_WEIGHTS, open_weights
-from experiments.configs import as_flags, recipe_layers, split_recipes
-from experiments.terminal import print_results
-from experiments.training.cli import DepthCLI, plain_errors
+from depthsuite.runtime.digests import files_digest
+from depthsuite.runtime.locks import in_use, locked
+from depthsuite.weights.sources import locate_weights, open_weights
+from experiments.terminal import print_record
+from experiments.training.arguments import Arguments
+from experiments.training.resolver import Plan, resolve
+from lightning_modules import Experiment
 
-_METHODS = {
-    "GuidedRefiner": "StarryGazer",
-    "PlainRefiner": "StarryGazer",
-    "SeeGroupNetwork": "SeeGroup",
-    "CompactDepth": "CompactPriorModule",
-}
+# A killed run's loader processes hold its folder's lock for up to five seconds more.
+LOCK_WAIT_SECONDS = 6
 
-# Advice that does not apply: totals are already reduced, and loaders are sized on purpose.
-_NOISE = (
-    "LightningCLI's args parameter|It is recommended to use `self.log|.*does not have many workers"
-    "|Checkpoint directory .* exists|The number of training batches|.*LeafSpec|Found .* module.s. in eval mode"
-    "|You're resuming from a checkpoint that ended|Trying to infer the `batch_size`|Using `DistributedSampler`"
-    "|The `srun` command is available|Experiment logs directory|`ModelCheckpoint.monitor='val/loss'.` could not find"
+# Lightning's advice, where it can't apply to a run of ours.
+_NOT_APPLICABLE = (
+    "Found .* module.s. in eval mode",  # frozen parts, and weights that were just loaded
+    "You're resuming from a checkpoint that ended",  # our sampler goes on from the step
+    "Using `DistributedSampler`",  # its padding is marked, and left out of the scores
+    "Experiment logs directory",  # each start logs to a new version
+    "The number of training batches",  # steps are logged by their global number
+    ".*LeafSpec",  # between Lightning and PyTorch
 )
 
 
-def run(command: str, args: list[str], report: bool = True) -> Path:
-    """Run a trainer command, and return the run's folder."""
-    cli = configure(command, args)
-    trainer, model, data = cli.trainer, cli.model, cli.datamodule
-    trainable = any(value.requires_grad for value in model.parameters())
+def run(command: str, arguments: Arguments, report: bool = True) -> Path:
+    """Run a trainer command, and return the folder of its record."""
+    quieten_lightning()
+    plan = resolve(command, arguments)
     if command == "prepare":
-        for stage in ("fit", "test") if trainable and not cli.config.test_only else ("test",):
-            data.setup(stage)
-        print(f"The cache in {cache_folder('').parent} is ready.")
-        return cli.folder
-    if command == "fit" and not trainable:
-        raise InputError(f"{type(model.network).__name__} has nothing to train. Use 'test'.")
-    try:
-        if command in ("fit", "run") and trainable:
-            trainer.fit(model, datamodule=data, ckpt_path=cli.config.ckpt_path, weights_only=True)
-        if command == "run":
-            _load_best(trainer, model)
-        if command in ("run", "test", "validate"):
-            evaluate = trainer.validate if command == "validate" else trainer.test
-            evaluate(model, datamodule=data, verbose=False)
-        if command == "predict":
-            trainer.predict(model, datamodule=data, return_predictions=False)
-    except MisconfigurationException as error:
-        raise InputError(str(error)) from error
-    if trainer.is_global_zero:
-        results = read_results(cli.folder) if (cli.folder / "results.json").exists() else {}
-        for logger in wandb_loggers(trainer):
-            logger.experiment.summary.update(results)
-            logger.experiment.finish()
-        if report:
-            tested = "protocol/data" in results
-            print_results({k: v for k, v in results.items() if not (tested and k.startswith(("train/", "val")))})
-            print(f"Saved in {cli.folder}")
-    return cli.folder
+        _prepare(plan)
+        return plan.folder.path
+    if plan.is_done and plan.found:
+        if command == "run" and not plan.found.tested:  # a finished ``fit`` keeps its record as it is
+            return run("test", Arguments().then({"run_dir": str(plan.folder.path)}), report)
+        _say(f"{plan.folder.path} already holds this run, finished.")
+        folder = plan.folder
+    else:
+        folder = _execute(plan)
+    if report and rank_zero_only.rank == 0:
+        print_record(folder.read_record())
+        print(f"Saved in {folder.path}")
+    if plan.is_done and (changed := changed_inputs(plan, plan.found, plan.cli.build_data())):
+        raise InputError(f"These scores are out of date: {describe_inputs(changed)} changed. Use another --run_dir.")
+    return folder.path
 
 
-def configure(command: str, args: list[str], build: bool = True, quiet: bool = False) -> DepthCLI:
-    """Layer a checkpoint's config, then the recipes, then the flags: the later wins."""
-    warnings.filterwarnings("ignore", _NOISE)
+def quieten_lightning() -> None:
+    warnings.filterwarnings("ignore", "|".join(_NOT_APPLICABLE))
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
-    recipes, flags = split_recipes(args)
-    layers = [layer for name in recipes for layer in recipe_layers(name)]
-    label = Path(recipes[-1].replace("/", "-") if recipes else "checkpoint").stem[-40:].lstrip(".-")
-    training = command in ("fit", "run")
-    weights = _checkpoint_named(flags, layers)
-    if weights:
-        checkpoint = open_weights(weights)
-        saved = json.loads(checkpoint.header.get("config", "{}"))
-        if training and checkpoint.path.suffix != ".ckpt":
-            raise InputError(f"{weights} has no optimiser state to resume. To start from it, use --model.weights.")
-        if not saved and not layers:
-            raise InputError(f"{weights} holds weights but no config. Add --config RECIPE.")
-        _check_method(checkpoint, layers)
-        network = {"class_path": checkpoint.header.get("network"), "init_args": checkpoint.header.get("settings")}
-        layers = [saved if training else _for_evaluation(saved), *layers]
-        flags = [*as_flags({"model.network": network, "model.weights": "null" if training else weights}), *flags]
-        flags += [f"--ckpt_path={weights}"]
-    arguments = [*(f"--config={json.dumps(layer)}" for layer in layers if layer), *flags]
-    with plain_errors():
-        if not weights and command in ("test", "validate", "predict"):
-            default = _default_weights(DepthCLI(command, arguments, label, build=False).settings)
-            if default:
-                if not quiet:
-                    print(f"No checkpoint was named, so this uses the weights '{default}'.")
-                return configure(command, [*args, f"--ckpt_path={default}"], build)
-        return DepthCLI(command, arguments, label, build)
 
 
-def _check_method(checkpoint: Checkpoint, layers: list[dict[str, Any]]) -> None:
-    """Refuse one method's weights for another's recipe, which the parser would report obscurely."""
-    held = checkpoint.header.get("network", "")
-    models = [layer["model"].get("class_path") for layer in layers if isinstance(layer.get("model"), dict)]
-    wanted = next((name.rpartition(".")[2] for name in reversed(models) if isinstance(name, str)), None)
-    if wanted in _METHODS.values() and _METHODS.get(held, wanted) != wanted:
+def changed_inputs(plan: Plan, record: Record | None, data: LightningDataModule) -> list[str]:
+    """What ``record``'s run read that is different now."""
+    if record is None or not record.inputs:
+        return []
+    start = plan.cli.config.model.get("init_args.weights")
+    given = plan.weights.path if plan.weights else None
+    if start and record.finished:  # a training that is still going on no longer needs the file
+        given = locate_weights(start)
+    digest = files_digest([given]) if given else None
+    return record.changed_inputs(input_digests(record.command, plan.cli.plain_config, as_data_source(data), digest))
+
+
+def describe_inputs(names: list[str]) -> str:
+    words = {"code": "your own code", "weights": "the given weights"}
+    return " and ".join(words.get(name, f"the {name.replace('_', ' ')}") for name in names)
+
+
+def _prepare(plan: Plan) -> None:
+    data = plan.cli.build_data()
+    if not plan.cli.config.test_only and _is_trainable(plan.cli.build_module(resuming=True)):
+        data.setup("fit")
+    data.setup("test")
+    print(f"The cache in {cache_folder('').parent} is ready.")
+
+
+def _execute(plan: Plan) -> RunFolder:
+    """Returns the folder that the first rank chose."""
+    cli = plan.cli
+    data = cli.build_data()
+    module = cli.build_module(resuming=plan.resume_from is not None)
+    if plan.weights:
+        module.load_weights(plan.weights)
+    _check_command(cli.command, module)
+    for note in plan.notes:
+        _say(note)
+    if plan.resume_from and (changed := changed_inputs(plan, plan.found, data)):
+        _say(f"warning: {describe_inputs(changed)} changed since {plan.folder.path} last ran.")
+    trainer = cli.build_trainer(plan.folder.path)
+    if trainer.strategy.root_device.type == "cpu":  # the model needs the cores
+        warnings.filterwarnings("ignore", ".*does not have many workers")
+    with _holding(plan):
+        try:
+            _run_stages(plan, trainer, module, data)
+        except MisconfigurationException as error:
+            raise InputError(str(error)) from error
+        folder = _record_folder(plan, trainer)
+        for logger in wandb_loggers(trainer):
+            logger.experiment.summary.update(read_results(folder.path))
+            logger.experiment.finish()
+    return folder
+
+
+def _holding(plan: Plan) -> AbstractContextManager:
+    """The first rank holds the folder for all of them."""
+    with ExitStack() as stack:
+        if rank_zero_only.rank == 0:
+            stack.enter_context(locked(plan.folder.path, "run", LOCK_WAIT_SECONDS))
+            if plan.folder.read_record() != plan.found:  # another run has come and gone since the plan was made
+                raise in_use(plan.folder.path, "run")
+        return stack.pop_all()
+
+
+def _run_stages(plan: Plan, trainer: Trainer, module: Experiment, data: LightningDataModule) -> None:
+    command = plan.cli.command
+    if command == "validate":
+        trainer.validate(module, datamodule=data, verbose=False)
+    elif command == "predict":
+        trainer.predict(module, datamodule=data, return_predictions=False)
+    elif command == "test" or not _is_trainable(module):
+        trainer.test(module, datamodule=data, verbose=False)
+    else:
+        if isinstance(data, DataModule):
+            data.test_follows_fit = command == "run"
+        # Early stopping may have ended it before ``max_steps``, so only the record can say that it is trained.
+        awaits_test = plan.found and not plan.found.finished and TRAINED_STEPS in plan.found.scores
+        if not awaits_test or plan.folder.read_config().get("trainer") != plan.cli.plain_config["trainer"]:
+            trainer.fit(module, datamodule=data, ckpt_path=plan.resume_from, weights_only=True)
+        if command == "run":
+            _load_chosen(plan, trainer, module)
+            trainer.test(module, datamodule=data, verbose=False)
+
+
+def _check_command(command: str, module: Experiment) -> None:
+    network = type(module.network).__name__
+    trainable = _is_trainable(module)
+    if command == "fit" and not trainable:
+        raise InputError(f"{network} has nothing to train. Use 'test'.")
+    if command not in TRAINING_COMMANDS and trainable and module.weights_origin.is_blank:
+        raise InputError(f"No weights ship for {network}. Train it with 'fit', and give --ckpt_path.")
+    if command in ("run", "test") and not is_overridden("test_step", module, LightningModule):
         raise InputError(
-            f"{checkpoint.path} holds {held}, for {_METHODS[held]}; the recipe is for {wanted}. "
-            "Give a checkpoint of the recipe's method."
+            f"{type(module).__name__} has no test_step. Use 'fit', or derive it from StarryGazer or SeeGroup."
         )
 
 
-def _checkpoint_named(flags: list[str], layers: list[dict[str, Any]]) -> str | None:
-    """The checkpoint asked for, or else the last one in the run's folder."""
-    parser = ArgumentParser(add_help=False, allow_abbrev=False)
-    for key in ("ckpt_path", "run_dir"):
-        parser.add_argument(f"--{key}", default=next((layer[key] for layer in reversed(layers) if key in layer), None))
-    given, _ = parser.parse_known_args(flags)
-    last = last_checkpoint(Path(given.run_dir)) if given.run_dir else None
-    return given.ckpt_path or (str(last) if last and last.exists() else None)
+def _is_trainable(module: Experiment) -> bool:
+    return any(value.requires_grad for name, value in module.named_parameters() if not name.startswith("criterion."))
 
 
-def _for_evaluation(saved: dict[str, Any]) -> dict[str, Any]:
-    """A checkpoint's config, less the machine and the W&B account that trained it."""
-    if not saved:
-        return {}
-    wandb = {key: value for key, value in saved["wandb"].items() if key != "entity" and value != "online"}
-    trainer = {key: saved["trainer"][key] for key in ("callbacks", "default_root_dir")}
-    return {**saved, "trainer": trainer, "wandb": wandb}
+def _load_chosen(plan: Plan, trainer: Trainer, module: Experiment) -> None:
+    """The best checkpoint: by the user's own ``ModelCheckpoint``, if there is one that watches a value."""
+    own = [callback for callback in trainer.checkpoint_callbacks if isinstance(callback, ModelCheckpoint)]
+    watched = [callback.best_model_path for callback in own if callback.monitor and callback.best_model_path]
+    if chosen := watched[0] if watched else _record_folder(plan, trainer).chosen_checkpoint():
+        module.load_weights(open_weights(chosen))
 
 
-def _default_weights(settings: dict[str, Any]) -> str | None:
-    model = settings["model"]["init_args"]
-    network = model.get("network", {}).get("class_path")
-    if not network or model.get("weights") or ".baselines." in network:
-        return None
-    name = network.rpartition(".")[2]
-    if name not in DEFAULT_WEIGHTS:
-        raise InputError(f"No weights ship for {name}. Train it with 'fit', and give --ckpt_path.")
-    return DEFAULT_WEIGHTS[name]
+def _record_folder(plan: Plan, trainer: Trainer) -> RunFolder:
+    """Each rank names a new folder differently, so once a stage has run, the first rank's counts."""
+    if not trainer.state.finished:
+        return plan.folder
+    callbacks = trainer.callbacks  # type: ignore[attr-defined]
+    return RunFolder(next(callback.folder for callback in callbacks if isinstance(callback, RunRecord)))
 
 
-def _load_best(trainer: Trainer, model: Any) -> None:
-    best = getattr(trainer.checkpoint_callback, "best_model_path", "")
-    if best:
-        open_weights(best).load_into(model.network)
+def _say(message: str) -> None:
+    if rank_zero_only.rank == 0:
+        print(message, file=sys.stderr if message.startswith("warning:") else sys.stdout)

@@ -17,15 +17,11 @@ class Wandb:
 
     Args:
         mode: ``auto`` follows WANDB_MODE, and else is online only after ``wandb login``.
-        study: The W&B group.
-        variant: The row of the study's table, and the W&B job type.
     """
 
     mode: Literal["auto", "online", "offline", "disabled"] = "auto"
     project: str = "depthsuite"
     entity: str | None = None
-    study: str | None = None
-    variant: str | None = None
 
 
 def logged_in() -> bool:
@@ -58,9 +54,9 @@ def wandb_logger(settings: Wandb, folder: Path, config: dict[str, Any]) -> Any:
         id=os.environ.get("WANDB_RUN_ID") or fingerprint(str(folder.resolve()), config)[:12],
         project=settings.project,
         entity=settings.entity,
-        group=settings.study,
-        job_type=settings.variant,
+        group=config["study"],
+        job_type=config["variant"],
         mode=mode,
         resume="allow" if mode == "online" else None,
-        config={**config, "study": settings.study, "variant": settings.variant},
+        config=config,
     )

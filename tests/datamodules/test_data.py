@@ -17,7 +17,7 @@ from datamodules.layereddepth import LayeredDepth, LayeredDepthSyn
 from datamodules.nyu import NYU
 from depthsuite import InputError, LayerEstimator
 from depthsuite.files.images import read_photo
-from depthsuite.records.results import read_results
+from depthsuite.records.folder import read_results
 from depthsuite.scenes import render_scene
 from tests.support import trees
 

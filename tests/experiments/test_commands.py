@@ -13,7 +13,7 @@ from datamodules.folder import Folder
 from depthsuite import Completer, LayerEstimator
 from depthsuite.files.depth import read_depth
 from depthsuite.files.images import read_photo
-from depthsuite.records.results import read_results
+from depthsuite.records.folder import read_results
 from tests.support import SEEGROUP_REFERENCE, trees
 
 TINY_LAYERS = SEEGROUP_REFERENCE / "tiny_weights.safetensors"

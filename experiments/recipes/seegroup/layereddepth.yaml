@@ -3,5 +3,6 @@ model:
   class_path: SeeGroup
   init_args:
     network: {class_path: SeeGroupNetwork}
+    pretrained: null
 data:
   class_path: LayeredDepth

@@ -11,8 +11,11 @@ model:
         hidden: 8
         coarse: true
         short_side: 168
-    optimizer: muon
+    pretrained: null
+    optimizer: {class_path: Muon}
+    scheduler: {class_path: WarmupStableDecay}
     lr: 0.001
+    encoder_lr: null
     cache_tokens: true
 data:
   class_path: RenderedLayers
@@ -24,4 +27,3 @@ trainer:
   max_steps: 400
   val_check_interval: 500
   check_val_every_n_epoch: null
-  gradient_clip_val: 0.1

@@ -12,4 +12,3 @@ trainer:
   max_steps: 250000
   val_check_interval: 5000
   check_val_every_n_epoch: null
-  gradient_clip_val: 0.1

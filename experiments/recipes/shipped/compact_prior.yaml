@@ -10,6 +10,7 @@ data:
     scenes: [5000, 40, 30]
     size: [294, 392]
     prior: null
+    segmenter: null
     crop: null
     train_on_truth: true
 trainer:

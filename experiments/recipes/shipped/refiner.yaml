@@ -4,7 +4,7 @@ model:
   init_args:
     network: {class_path: GuidedRefiner}
     targets: [truth]
-    flaws: {sensor: 0.8, sharp_prior: 0.25, distorted_prior: 0.6}
+    augmentation: {sensor: 0.8, sharp_prior: 0.25, distorted_prior: 0.6}
     points: >-
       uniform:0.005..0.01 | uniform:0.005..0.01 | uniform:0.004..0.04 | uniform:0.003..0.02+noise:0.001..0.02
       | uniform:10..80 | uniform:10..40 | uniform:0.004..0.04+outliers:0.02..0.1
@@ -17,6 +17,7 @@ data:
     scenes: [3000, 20, 30]
     first_scene: 100000
     prior: compact
+    segmenter: null
     train_on_truth: true
     crop: [128, 160]
     zoom: [0.9, 1.5]

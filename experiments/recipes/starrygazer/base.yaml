@@ -3,7 +3,7 @@ model:
   class_path: StarryGazer
   init_args:
     network: {class_path: GuidedRefiner}
-    flaws: {sensor: 0.7, distorted_prior: 0.5}
+    points: uniform:500
 trainer:
   max_steps: 50000
   val_check_interval: 2000

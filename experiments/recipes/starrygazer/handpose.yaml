@@ -2,7 +2,7 @@
 extends: starrygazer/base
 model:
   init_args:
-    flaws: {sensor: 0}
+    augmentation: {sensor: 0}
 data:
   class_path: RenderedHandpose
   init_args:

@@ -3,6 +3,6 @@ extends: starrygazer/nyu
 model:
   init_args:
     targets: [truth]
-    flaws: {sensor: 0, distorted_prior: 0}
+    augmentation: {sensor: 0, distorted_prior: 0}
 data:
   init_args: {train_on_truth: true}

@@ -5,7 +5,7 @@ model:
   init_args:
     network: {class_path: PlainRefiner}
     pairs: {distortion: 0, gaps: fill, fill_passes: 1}
-    flaws: {sensor: 0, distorted_prior: 0}
+    augmentation: {sensor: 0, distorted_prior: 0}
 data:
   init_args:
     prior: depth-anything-v1

@@ -18,5 +18,5 @@ small:
   variants:
     StarryGazer:
     plain network: {model.network: PlainRefiner, model.pairs.distortion: 0}
-    supervised: {model.targets: [truth], data.train_on_truth: true, model.flaws.sensor: 0}
+    supervised: {model.targets: [truth], data.train_on_truth: true, model.augmentation.sensor: 0}
     linear: {model.network: Linear, command: test}

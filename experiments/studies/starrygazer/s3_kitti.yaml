@@ -4,7 +4,7 @@ recipe: starrygazer/kitti
 seeds: [0, 1, 2]
 variants:
   StarryGazer:
-  supervised: {model.targets: [truth], model.points: sensor, data.train_on_truth: true, model.flaws.sensor: 0}
+  supervised: {model.targets: [truth], model.points: sensor, data.train_on_truth: true, model.augmentation.sensor: 0}
   linear: {recipe: baselines/kitti_linear, command: test}
 published:
   StarryGazer: {rmse: 1.061, mae: 0.242}

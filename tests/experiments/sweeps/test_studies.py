@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 import scipy.stats
 import yaml
+from depthsuite.records.results import read_results, write_results
 from wandb.proto.wandb_internal_pb2 import Record
 
-from depthsuite.records.results import read_results, write_results
 from experiments.configs import shipped
 from experiments.reports.dashboards import build_workspace, panel_keys
 from experiments.sweeps.study import load_study

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from depthsuite.records.results import read_results
+from depthsuite.records.folder import read_results
 from depthsuite.runtime.cache import ArrayCache
 from depthsuite.weights.checkpoints import read_checkpoint
 from experiments.main import main

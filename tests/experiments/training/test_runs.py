@@ -8,7 +8,7 @@ import pytest
 import torch
 import yaml
 
-from depthsuite.records.results import read_results
+from depthsuite.records.folder import read_results
 from depthsuite.weights.checkpoints import read_tensors
 from experiments.configs import shipped
 from experiments.training.runs import configure

@@ -1,0 +1,54 @@
+"""Making a pre-emption cost nothing."""
+
+import signal
+from typing import Any
+
+import torch
+import torch.distributed
+from lightning import LightningModule, Trainer
+
+from callbacks.checkpoints import has_just_stepped
+from callbacks.outputs import RunCallback
+from depthsuite.errors import TERMINATED
+from depthsuite.records.folder import RunFolder
+
+
+class GracefulStop(RunCallback):
+    """On SIGTERM to any rank, all ranks finish the step, save ``last.ckpt`` and exit with 143."""
+
+    def __init__(self) -> None:
+        self._asked = False
+        self._group: Any = None
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        signal.signal(signal.SIGTERM, self._ask)
+        if trainer.world_size > 1:  # over gloo, so that the vote never waits for a GPU
+            self._group = torch.distributed.new_group(backend="gloo")
+
+    def on_train_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
+    ) -> None:
+        # After the last step the final validation is worth waiting for; ``on_train_end`` stops then.
+        if has_just_stepped(trainer, batch_idx) and trainer.global_step != trainer.max_steps:
+            self._stop_if_asked(trainer)
+
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._stop_if_asked(trainer)
+
+    def on_test_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        # There is nothing to save, and Lightning's own handler would swallow the signal.
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+    on_predict_start = on_test_start
+
+    def _ask(self, *_: object) -> None:
+        self._asked = True
+
+    def _stop_if_asked(self, trainer: Trainer) -> None:
+        votes = torch.tensor(int(self._asked))
+        if self._group is not None:
+            torch.distributed.all_reduce(votes, group=self._group)
+        if votes:
+            trainer.save_checkpoint(RunFolder(self.folder).last_checkpoint)
+            trainer.print(f"\nStopped at step {trainer.global_step}. Resume with: --run_dir {self.folder}")
+            raise SystemExit(TERMINATED)

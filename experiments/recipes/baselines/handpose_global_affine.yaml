@@ -1,4 +1,0 @@
-extends: starrygazer/handpose
-model:
-  init_args:
-    network: {class_path: GlobalAffine}

@@ -1,6 +1,0 @@
-extends: starrygazer/kitti
-model:
-  init_args:
-    network: {class_path: Linear}
-data:
-  init_args: {prior: null, segmenter: null}

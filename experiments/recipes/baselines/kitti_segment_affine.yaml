@@ -1,4 +1,0 @@
-extends: starrygazer/kitti
-model:
-  init_args:
-    network: {class_path: SegmentAffine}

@@ -1,4 +1,0 @@
-extends: starrygazer/nyu
-model:
-  init_args:
-    network: {class_path: LocalFit}

@@ -1,6 +1,0 @@
-extends: starrygazer/nyu
-model:
-  init_args:
-    network: {class_path: Nearest}
-data:
-  init_args: {prior: null, segmenter: null}

@@ -1,4 +1,0 @@
-extends: starrygazer/rendered
-model:
-  init_args:
-    network: {class_path: SegmentAffine}
