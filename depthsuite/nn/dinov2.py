@@ -16,13 +16,23 @@ from depthsuite.weights.checkpoints import read_tensors
 from depthsuite.weights.hub import model_file
 from depthsuite.weights.tensors import Weights, load_exactly, rename
 
-POSITION_GRID = 37
+POSITION_GRID = 37  # patches along a side of the stored position embedding
+POSITION_OFFSET = 0.1  # patches that DINOv2 adds to each side when it resizes that embedding
+EMBEDDING_INIT_STD = 0.02
 EncoderSize = Literal["tiny", "small", "base", "large"]
 
 
 @dataclass(frozen=True)
 class Layout:
-    """An encoder's shape, and the DPT widths that Depth Anything V2 pairs with it."""
+    """An encoder's shape, and the DPT widths that Depth Anything V2 pairs with it.
+
+    Attributes:
+        width: Channels of a token.
+        heads: Attention heads in a block.
+        taps: The blocks, counted from 0, whose outputs the decoder reads.
+        stage_widths: Channels that the decoder projects each of those outputs to.
+        shared_width: Channels of every level of the decoder's pyramid.
+    """
 
     width: int
     heads: int
@@ -32,10 +42,11 @@ class Layout:
 
 
 LAYOUTS: dict[EncoderSize, Layout] = {
-    "tiny": Layout(32, 2, (0, 1, 2, 3), (8, 16, 32, 32), 16),  # for tests; no pretrained weights
-    "small": Layout(384, 6, (2, 5, 8, 11), (48, 96, 192, 384), 64),
-    "base": Layout(768, 12, (2, 5, 8, 11), (96, 192, 384, 768), 128),
-    "large": Layout(1024, 16, (4, 11, 17, 23), (256, 512, 1024, 1024), 256),
+    # For tests: it has no pretrained weights.
+    "tiny": Layout(width=32, heads=2, taps=(0, 1, 2, 3), stage_widths=(8, 16, 32, 32), shared_width=16),
+    "small": Layout(width=384, heads=6, taps=(2, 5, 8, 11), stage_widths=(48, 96, 192, 384), shared_width=64),
+    "base": Layout(width=768, heads=12, taps=(2, 5, 8, 11), stage_widths=(96, 192, 384, 768), shared_width=128),
+    "large": Layout(width=1024, heads=16, taps=(4, 11, 17, 23), stage_widths=(256, 512, 1024, 1024), shared_width=256),
 }
 
 # The names in transformers' files, and the original ones, which timm keeps.
@@ -56,7 +67,8 @@ class Dinov2(nn.Module):
     def __init__(self, size: EncoderSize = "small", recompute: bool = False) -> None:
         """``recompute`` trades a second forward pass in training for the blocks' activations."""
         super().__init__()
-        self.layout, self.recompute = LAYOUTS[size], recompute
+        self.layout = LAYOUTS[size]
+        self.recompute = recompute
         vit = VisionTransformer(
             img_size=PATCH * POSITION_GRID,
             patch_size=PATCH,
@@ -68,13 +80,15 @@ class Dinov2(nn.Module):
             weight_init="skip",
         )
         assert vit.cls_token is not None and vit.pos_embed is not None
-        self.cls_token, self.pos_embed = vit.cls_token, vit.pos_embed
+        self.cls_token = vit.cls_token
+        self.pos_embed = vit.pos_embed
         self.patch_embed = nn.ModuleDict({"proj": vit.patch_embed.proj})
-        self.blocks, self.norm = vit.blocks, vit.norm
+        self.blocks = vit.blocks
+        self.norm = vit.norm
         for block in self.blocks:
             block.attn = _SelfAttention(block.attn)
         for embedding in (self.cls_token, self.pos_embed):
-            nn.init.normal_(embedding, std=0.02)
+            nn.init.normal_(embedding, std=EMBEDDING_INIT_STD)
 
     def load_pretrained(self, source: str) -> None:
         """Load DINOv2 from a hub id, a folder or a file, in transformers' or the original names."""
@@ -84,7 +98,8 @@ class Dinov2(nn.Module):
     def forward(self, image: Tensor) -> list[Tensor]:
         patches = self.patch_embed["proj"](image)
         rows, columns = patches.shape[-2:]
-        tokens = torch.cat([self.cls_token.expand(len(image), -1, -1), patches.flatten(2).mT], 1)
+        class_tokens = self.cls_token.expand(len(image), -1, -1)
+        tokens = torch.cat([class_tokens, patches.flatten(2).mT], 1)
         tokens = tokens + self._positions(rows, columns)
         maps = []
         for index, block in enumerate(self.blocks):
@@ -98,11 +113,12 @@ class Dinov2(nn.Module):
         return maps
 
     def _positions(self, rows: int, columns: int) -> Tensor:
+        """The (1, 1 + rows * columns, C) position embedding, the class token's first."""
         if rows == columns == POSITION_GRID:
             return self.pos_embed
         grid = self.pos_embed[:, 1:].unflatten(1, (POSITION_GRID, -1)).permute(0, 3, 1, 2)
         # Released weights were trained with these factors; resizing to a size samples elsewhere.
-        factors = (rows + 0.1) / POSITION_GRID, (columns + 0.1) / POSITION_GRID
+        factors = (rows + POSITION_OFFSET) / POSITION_GRID, (columns + POSITION_OFFSET) / POSITION_GRID
         grid = F.interpolate(grid, scale_factor=factors, mode="bicubic")
         return torch.cat([self.pos_embed[:, :1], grid.flatten(2).mT], 1)
 
@@ -110,9 +126,12 @@ class Dinov2(nn.Module):
 class _SelfAttention(nn.Module):
     """timm's attention block, under the same names, through ``attend``."""
 
-    def __init__(self, stock: Any) -> None:
+    def __init__(self, timm_attention: Any) -> None:
         super().__init__()
-        self.qkv, self.proj, self.heads, self.scale = stock.qkv, stock.proj, stock.num_heads, stock.scale
+        self.qkv = timm_attention.qkv
+        self.proj = timm_attention.proj
+        self.heads = timm_attention.num_heads
+        self.scale = timm_attention.scale
 
     def forward(self, tokens: Tensor, **_: Any) -> Tensor:
         query, key, value = self.qkv(tokens).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
@@ -120,11 +139,13 @@ class _SelfAttention(nn.Module):
 
 
 def original_names(weights: Weights) -> Weights:
-    """A DINOv2 state dict under the original names, less the token only pretraining uses."""
+    """A DINOv2 state dict under the original names, without the mask token, which only pretraining uses."""
     weights = rename(weights, _FROM_TRANSFORMERS)
     weights.pop("mask_token", None)
+    # transformers stores three projections where the original has one.
     for name in list(weights):
         if match := re.fullmatch(r"(.*)\.attention\.attention\.query\.(\w+)", name):
+            block, weight_or_bias = match.groups()
             parts = [weights.pop(name.replace("query", part)) for part in ("query", "key", "value")]
-            weights[f"{match[1]}.attn.qkv.{match[2]}"] = torch.cat(parts)
+            weights[f"{block}.attn.qkv.{weight_or_bias}"] = torch.cat(parts)
     return weights

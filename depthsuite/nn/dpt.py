@@ -1,7 +1,7 @@
 """The DPT decoder of Depth Anything V2, shared by SeeGroup and the compact prior."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import cast
 
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -10,13 +10,17 @@ from depthsuite.nn.folding import Layer, fold_up
 
 
 def upsample(features: Tensor, size: Sequence[int]) -> Tensor:
+    """Resize (B, C, h, w) features to ``size`` (height, width): bilinear, with the corners aligned."""
     if features.shape[-2:] == tuple(size):
         return features
     return F.interpolate(features, tuple(size), mode="bilinear", align_corners=True)
 
 
 class Reassemble(nn.Module):
-    """Four token maps to a pyramid at 4, 2, 1 and 1/2 times the patch grid, of one width."""
+    """Turns four (B, token_width, h, w) token maps into a pyramid of ``shared_width`` channels.
+
+    Its levels are 4, 2, 1 and 1/2 times the size of the token maps.
+    """
 
     def __init__(self, token_width: int, widths: Sequence[int], shared_width: int) -> None:
         super().__init__()
@@ -36,14 +40,23 @@ class Reassemble(nn.Module):
 
     def folded(self) -> Callable[[list[Tensor]], list[Tensor]]:
         """``forward`` with the current weights, for a caller that needs it several times."""
-        pairs: list[Any] = list(zip(self.resize, self.share, strict=True))
-        rest: list[Layer] = [*(fold_up(*pair) for pair in pairs[:2]), *(nn.Sequential(*pair) for pair in pairs[2:])]
-        return lambda maps: [
-            finish(project(tokens)) for tokens, project, finish in zip(maps, self.project, rest, strict=True)
-        ]
+        resamplers: list[Layer] = []
+        for resize, share in zip(self.resize, self.share, strict=True):
+            if isinstance(resize, nn.ConvTranspose2d):
+                resamplers.append(fold_up(resize, cast(nn.Conv2d, share)))
+            else:
+                resamplers.append(nn.Sequential(resize, share))
+
+        def reassemble(maps: list[Tensor]) -> list[Tensor]:
+            levels = zip(maps, self.project, resamplers, strict=True)
+            return [resample(project(tokens)) for tokens, project, resample in levels]
+
+        return reassemble
 
 
 class ResidualUnit(nn.Module):
+    """Two 3x3 convolutions, each after a ReLU, added to their (B, width, H, W) input."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.conv1 = nn.Conv2d(width, width, 3, padding=1)
@@ -66,6 +79,7 @@ class Fusion(nn.Module):
         # A 1x1 conv commutes with bilinear upsampling, so it runs first, on a quarter of the pixels.
         path = self.mix[3](self.refine[3](pyramid[3]))
         for level in (2, 1, 0):
-            path = self.lateral[level](pyramid[level]).add_(upsample(path, pyramid[level].shape[-2:]))
+            lateral = self.lateral[level](pyramid[level])
+            path = lateral.add_(upsample(path, lateral.shape[-2:]))
             path = self.mix[level](self.refine[level](path))
         return path

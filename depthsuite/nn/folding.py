@@ -15,13 +15,20 @@ Layer = Callable[[Tensor], Tensor]
 
 
 def fold_up(enlarge: nn.ConvTranspose2d, smooth: nn.Conv2d) -> Layer:
-    """``smooth(enlarge(x))``: a kernel as wide as its stride, then a padded 3x3 with no bias."""
+    """``smooth(enlarge(x))`` as one convolution.
+
+    Args:
+        enlarge: Has a bias, and a kernel as wide as its stride.
+        smooth: A padded 3x3 with no bias.
+    """
     assert enlarge.bias is not None
     # The bias goes in as a channel of ones, since it does not reach into ``smooth``'s padding.
-    patches = torch.cat([enlarge.weight, enlarge.bias[None, :, None, None].expand_as(enlarge.weight[:1])])
+    bias_patch = enlarge.bias[None, :, None, None].expand_as(enlarge.weight[:1])
+    patches = torch.cat([enlarge.weight, bias_patch])
     kernel = F.conv2d(patches, smooth.weight, padding=2)
 
     def layer(features: Tensor) -> Tensor:
+        # Padding with the channels last keeps the features in that memory format.
         with_ones = F.pad(features.movedim(1, -1), (0, 1), value=1).movedim(-1, 1)
         return F.conv_transpose2d(with_ones, kernel, stride=enlarge.stride, padding=1)
 

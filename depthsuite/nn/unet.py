@@ -31,5 +31,6 @@ class UNet(nn.Module):
         for level in reversed(range(len(skips))):
             height, width = skips[level].shape[-2:]
             coarse = F.interpolate(self.narrow[level](features), scale_factor=2, mode="bilinear")
+            # An odd side was rounded up on the way down, so doubling it overshoots by a pixel.
             features = self.up[level](skips[level] + coarse[..., :height, :width])
         return features
