@@ -2,31 +2,39 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 
 from depthsuite.scenes.textures import TILE, foliage
-from depthsuite.scenes.world import Camera, Shape, Solid
+from depthsuite.scenes.world import Shape, Solid, Viewpoint
 
-NEAR = 0.03
+NEAR = 0.03  # metres to the near plane
+NEAR_TOLERANCE = 0.999  # a point computed to lie on the near plane may round to just before it
+EPSILON = 1e-12  # keeps a divisor from being 0
+
+FOLIAGE_SPAN = 3  # the holes repeat after this many of a solid's half sizes
+FOLIAGE_SHIFT = 37  # texels from one object's holes to the next one's, so that no two look alike
+
 _CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
-_EDGES = np.array([(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit])
+# Pairs of indices of the corners that differ along one axis.
+_EDGES = np.array([(a, b) for a, b in combinations(range(8), 2) if np.count_nonzero(_CORNERS[a] != _CORNERS[b]) == 1])
+_CURVED_AXES = {Shape.BOX: (), Shape.BALL: (0, 1, 2), Shape.TUBE: (0, 2)}
 
-Window = tuple[slice, slice]
+Window = tuple[slice, slice]  # rows and columns of the picture
 
 
 @dataclass(frozen=True)
 class Hit:
     """Where rays in ``window`` enter and leave a solid, as z-depth; ``enter`` is inf on a miss."""
 
-    solid: int
+    solid: int  # its index
     window: Window
     enter: np.ndarray
     leave: np.ndarray
 
 
-def pixel_slopes(camera: Camera, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+def pixel_slopes(camera: Viewpoint, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
     """x / z as (1, W) and y / z as (H, 1) for the ray through each pixel's centre."""
     height, width = size
     focal = camera.focal(width)
@@ -35,15 +43,27 @@ def pixel_slopes(camera: Camera, size: tuple[int, int]) -> tuple[np.ndarray, np.
     return across[None], up[:, None]
 
 
-def cast(solids: list[Solid], camera: Camera, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, list[Hit]]:
-    """Returns the opaque depth (inf for sky), the index of the solid there, and the glass hits."""
+def ray_directions(from_camera: np.ndarray, across: np.ndarray, up: np.ndarray) -> list[np.ndarray]:
+    """The (H, W) x, y and z of the rays (across, up, 1), under the (3, 3) matrix ``from_camera``."""
+    # As Python floats, the matrix's entries keep the result in float32.
+    return [of_x * across + (of_y * up + of_z) for of_x, of_y, of_z in from_camera.tolist()]
+
+
+def cast(solids: list[Solid], camera: Viewpoint, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, list[Hit]]:
+    """Cast a ray through each pixel of a picture of ``size`` (height, width).
+
+    Returns:
+        The (H, W) depth of the nearest opaque solid in metres, inf for the sky; that solid's
+        (H, W) index; and a ``Hit`` for each glass solid that may be in view.
+    """
     depth = np.full(size, np.inf, np.float32)
     nearest = np.zeros(size, np.intp)
     glass = []
     across, up = pixel_slopes(camera, size)
     for index, window in _windows(solids, camera, size):
         solid = solids[index]
-        enter, leave = _intersect(solid, camera, across[:, window[1]], up[window[0]])
+        rows, columns = window
+        enter, leave = _intersect(solid, camera, across[:, columns], up[rows])
         if solid.material.glass:
             glass.append(Hit(index, window, enter, leave))
         else:
@@ -52,46 +72,72 @@ def cast(solids: list[Solid], camera: Camera, size: tuple[int, int]) -> tuple[np
     return depth, nearest, glass
 
 
-def _windows(solids: list[Solid], camera: Camera, size: tuple[int, int]) -> Iterator[tuple[int, Window]]:
+def _windows(solids: list[Solid], camera: Viewpoint, size: tuple[int, int]) -> Iterator[tuple[int, Window]]:
+    """The index of each solid that may be in view, and the pixels that its bounding box covers."""
     spans = np.array([solid.axes * solid.half_size for solid in solids])
     centres = np.array([solid.centre for solid in solids]) - camera.position
     corners = (centres[:, None] + _CORNERS @ spans.transpose(0, 2, 1)) @ camera.axes
+
     # A solid that reaches behind the camera is bounded by where its edges cross the near plane.
-    start, end = corners[:, _EDGES[:, 0]], corners[:, _EDGES[:, 1]]
-    along = (NEAR - start[..., 2:]) / (end[..., 2:] - start[..., 2:] + 1e-12)
-    points = np.concatenate([corners, start + along.clip(0, 1) * (end - start)], axis=1)
-    ahead = points[..., 2:] > NEAR * 0.999
-    scale = np.array([-1, 1]) * camera.focal(size[1])
-    pixels = points[..., 1::-1] / np.maximum(points[..., 2:], NEAR) * scale + np.divide(size, 2)
-    low = np.floor(np.where(ahead, pixels, np.inf).min(1)).clip(0, size).astype(int)
-    high = np.ceil(np.where(ahead, pixels, -np.inf).max(1)).clip(0, size).astype(int)
-    for index in np.flatnonzero((high > low).all(1)).tolist():
-        yield index, (slice(low[index, 0], high[index, 0]), slice(low[index, 1], high[index, 1]))
+    start = corners[:, _EDGES[:, 0]]
+    end = corners[:, _EDGES[:, 1]]
+    along = (NEAR - start[..., 2:]) / (end[..., 2:] - start[..., 2:] + EPSILON)
+    crossings = start + along.clip(0, 1) * (end - start)
+    points = np.concatenate([corners, crossings], axis=1)  # (solids, points, 3), in the camera's frame
+
+    y_and_x = points[..., [1, 0]]
+    z = points[..., 2:]
+    scale = np.array([-1, 1]) * camera.focal(size[1])  # rows count downwards, and y points up
+    pixels = y_and_x / np.maximum(z, NEAR) * scale + np.divide(size, 2)
+    ahead = z > NEAR * NEAR_TOLERANCE
+    top_left = np.floor(np.where(ahead, pixels, np.inf).min(1)).clip(0, size).astype(int)
+    bottom_right = np.ceil(np.where(ahead, pixels, -np.inf).max(1)).clip(0, size).astype(int)
+    in_view = (bottom_right > top_left).all(1)
+    for index in np.flatnonzero(in_view).tolist():
+        top, left = top_left[index].tolist()
+        bottom, right = bottom_right[index].tolist()
+        yield index, (slice(top, bottom), slice(left, right))
 
 
-def _intersect(solid: Solid, camera: Camera, across: np.ndarray, up: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Every solid is a meeting of slabs and one unit sphere or circle, in its own frame."""
+def _intersect(solid: Solid, camera: Viewpoint, across: np.ndarray, up: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The depths at which rays enter and leave a solid; the first is inf on a miss.
+
+    In its own frame, a solid is the intersection of a unit sphere or circle, over its curved axes,
+    with a slab from -1 to 1 along each other axis.
+    """
     to_local = solid.axes.T / solid.half_size[:, None]
     origin = (to_local @ (camera.position - solid.centre)).tolist()
-    ray = [a * across + (b * up + c) for a, b, c in (to_local @ camera.axes).tolist()]
-    curved = {Shape.BOX: (), Shape.BALL: (0, 1, 2), Shape.TUBE: (0, 2)}[solid.shape]
-    enter, leave = np.float32(-np.inf), np.float32(np.inf)
+    ray = ray_directions(to_local @ camera.axes, across, up)
+    curved = _CURVED_AXES[solid.shape]
+    enter = np.float32(-np.inf)
+    leave = np.float32(np.inf)
+    # A ray along a slab divides by 0, and one that misses the sphere takes a negative root.
     with np.errstate(divide="ignore", invalid="ignore"):
         if curved:
-            speed = sum(ray[i] * ray[i] for i in curved)
-            closest = sum(ray[i] * -origin[i] for i in curved) / speed
-            miss = sum(np.square(closest * ray[i] + origin[i]) for i in curved)
-            half_chord = np.sqrt((1 - miss) / speed)
-            enter, leave = closest - half_chord, closest + half_chord
-        for i in range(3):
-            if i not in curved:
-                first, second = (-1 - origin[i]) / ray[i], (1 - origin[i]) / ray[i]
-                enter = np.maximum(enter, np.minimum(first, second))
-                leave = np.minimum(leave, np.maximum(first, second))
+            squared_length = sum(ray[axis] * ray[axis] for axis in curved)
+            closest = sum(ray[axis] * -origin[axis] for axis in curved) / squared_length
+            squared_distance = sum(np.square(closest * ray[axis] + origin[axis]) for axis in curved)
+            half_chord = np.sqrt((1 - squared_distance) / squared_length)
+            enter = closest - half_chord
+            leave = closest + half_chord
+        for axis in range(3):
+            if axis not in curved:
+                at_low_face = (-1 - origin[axis]) / ray[axis]
+                at_high_face = (1 - origin[axis]) / ray[axis]
+                enter = np.maximum(enter, np.minimum(at_low_face, at_high_face))
+                leave = np.minimum(leave, np.maximum(at_low_face, at_high_face))
         hit = (enter < leave) & (enter > NEAR)
-    if solid.material.holes:
+    if solid.material.holes > 0:
         depth = np.where(hit, enter, 0)
-        x, y, z = (depth * ray[i] + origin[i] for i in range(3))
-        u, v = (((t * TILE / 3).astype(int) + solid.object_id * 37) % TILE for t in (x + z, y))
-        hit &= foliage()[u, v] > solid.material.holes
+        x, y, z = (depth * ray[axis] + origin[axis] for axis in range(3))
+        hit &= _is_leaf(solid, x + z, y)
     return np.where(hit, enter, np.inf), np.asarray(leave)
+
+
+def _is_leaf(solid: Solid, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    """False where foliage has a hole, at surface coordinates in the solid's own frame."""
+
+    def texel(coordinate: np.ndarray) -> np.ndarray:
+        return ((coordinate * TILE / FOLIAGE_SPAN).astype(int) + solid.object_id * FOLIAGE_SHIFT) % TILE
+
+    return foliage()[texel(u), texel(v)] > solid.material.holes

@@ -1,28 +1,40 @@
 """One seed in, one scene out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
 
-from depthsuite.scenes.raycast import cast
+from depthsuite.scenes.raycast import Hit, Window, cast
 from depthsuite.scenes.rooms import room, tabletop
 from depthsuite.scenes.shading import photograph
 from depthsuite.scenes.streets import street
-from depthsuite.scenes.world import Shot, World
+from depthsuite.scenes.world import Shot, Solid, Viewpoint, World
 
 # Part of every cache key: raise it when a seed's pixels change.
 RENDERER_VERSION = 1
 
 SceneKind = Literal["room", "street", "tabletop", "glass_room", "glass_tabletop"]
 
-# Each kind's layout, the share of its objects that are glass, and the least median depth.
-_KINDS = {
-    "room": (room, 0.0, 1.5),
-    "street": (street, 0.0, 5.0),
-    "tabletop": (tabletop, 0.0, 0.3),
-    "glass_room": (room, 0.45, 1.5),
-    "glass_tabletop": (tabletop, 0.6, 0.3),
+# A layout is judged on a small picture, and drawn again if it fails.
+PREVIEW_SIZE = (18, 24)
+LEAST_GLASS_COVER = 0.08  # the share of the view that is glass, in the kinds that have any
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    layout: Callable[[World], Shot]
+    least_median_depth: float  # metres; nothing at all may be nearer than a third of it
+    glass_share: float = 0.0  # of the objects that can be glass
+
+
+_RECIPES: dict[SceneKind, _Recipe] = {
+    "room": _Recipe(room, least_median_depth=1.5),
+    "street": _Recipe(street, least_median_depth=5.0),
+    "tabletop": _Recipe(tabletop, least_median_depth=0.3),
+    "glass_room": _Recipe(room, least_median_depth=1.5, glass_share=0.45),
+    "glass_tabletop": _Recipe(tabletop, least_median_depth=0.3, glass_share=0.6),
 }
 
 
@@ -45,7 +57,8 @@ class Scene:
 
     def nearest_layers(self, count: int = 4) -> np.ndarray:
         """Exactly ``count`` layers, with 0 in those that the scene lacks."""
-        return np.pad(self.layers[:count], ((0, max(count - len(self.layers), 0)), (0, 0), (0, 0)))
+        missing = max(count - len(self.layers), 0)
+        return np.pad(self.layers[:count], ((0, missing), (0, 0), (0, 0)))
 
 
 def render_scene(seed: int, kind: SceneKind = "room", size: tuple[int, int] = (294, 392)) -> Scene:
@@ -54,34 +67,57 @@ def render_scene(seed: int, kind: SceneKind = "room", size: tuple[int, int] = (2
     shot = _compose(kind, rng)
     depth, nearest, glass = cast(shot.solids, shot.camera, size)
     image = photograph(shot, depth, nearest, glass, rng)
-
-    layers = [depth.copy()]
-    for hit in glass:
-        np.copyto(nearest[hit.window], hit.solid, where=hit.enter < layers[0][hit.window])
-        far_wall = [np.where(np.isinf(hit.enter), np.inf, hit.leave)]
-        for surface in [hit.enter] + far_wall * shot.solids[hit.solid].material.hollow:
-            carried = np.where(surface < depth[hit.window], surface, np.inf)
-            for layer in layers:
-                held = layer[hit.window]
-                held[:], carried = np.minimum(held, carried), np.maximum(held, carried)
-            if np.isfinite(carried).any():
-                layers.append(np.full(size, np.inf, np.float32))
-                layers[-1][hit.window] = carried
-    stack = np.nan_to_num(np.stack(layers), posinf=0)
-    object_ids = np.array([solid.object_id for solid in shot.solids], np.int16)[nearest]
-    focal, (height, width) = shot.camera.focal(size[1]), size
-    intrinsics = [[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]]
-    return Scene(image, stack, object_ids * (stack[0] > 0), np.array(intrinsics, np.float32))
+    layers, first_solid = _layers(shot.solids, depth, nearest, glass)
+    object_ids = np.array([solid.object_id for solid in shot.solids], np.int16)[first_solid]
+    object_ids[layers[0] == 0] = 0
+    return Scene(image, layers, object_ids, _intrinsics(shot.camera, size))
 
 
 def _compose(kind: SceneKind, rng: np.random.Generator) -> Shot:
     """Draw layouts until the view is not blocked, and shows glass if the kind has any."""
-    layout, glass_share, least_median = _KINDS[kind]
+    recipe = _RECIPES[kind]
     while True:
-        shot = layout(World(rng, glass_share))
-        depth, _, glass = cast(shot.solids, shot.camera, (18, 24))
+        shot = recipe.layout(World(rng, recipe.glass_share))
+        depth, _, glass = cast(shot.solids, shot.camera, PREVIEW_SIZE)
+        open_view = np.median(depth) > recipe.least_median_depth and depth.min() > recipe.least_median_depth / 3
+        sky_only_outdoors = shot.outdoors or np.isfinite(depth).all()
         glass_pixels = sum((hit.enter < depth[hit.window]).sum() for hit in glass)
-        open_view = np.median(depth) > least_median and depth.min() > least_median / 3
-        enclosed = shot.outdoors or np.isfinite(depth).all()
-        if open_view and enclosed and (not glass_share or glass_pixels > 0.08 * depth.size):
+        enough_glass = recipe.glass_share == 0 or glass_pixels > LEAST_GLASS_COVER * depth.size
+        if open_view and sky_only_outdoors and enough_glass:
             return shot
+
+
+def _layers(
+    solids: list[Solid], opaque_depth: np.ndarray, opaque_solid: np.ndarray, glass: list[Hit]
+) -> tuple[np.ndarray, np.ndarray]:
+    """From the result of ``cast``, the (L, H, W) ``Scene.layers`` and the (H, W) index of the nearest solid."""
+    layers = [opaque_depth.copy()]
+    first_solid = opaque_solid.copy()
+    for hit in glass:
+        np.copyto(first_solid[hit.window], hit.solid, where=hit.enter < layers[0][hit.window])
+        surfaces = [hit.enter]
+        if solids[hit.solid].material.hollow:
+            far_wall = np.where(np.isinf(hit.enter), np.inf, hit.leave)
+            surfaces.append(far_wall)
+        for surface in surfaces:
+            visible = np.where(surface < opaque_depth[hit.window], surface, np.inf)
+            _insert(layers, visible, hit.window)
+    return np.nan_to_num(np.stack(layers), posinf=0), first_solid
+
+
+def _insert(layers: list[np.ndarray], surface: np.ndarray, window: Window) -> None:
+    """Insert a surface into ``layers``, which stay sorted at each pixel. Both are inf where there is none."""
+    for layer in layers:
+        farther = np.maximum(layer[window], surface)
+        layer[window] = np.minimum(layer[window], surface)
+        surface = farther
+    if np.isfinite(surface).any():
+        last = np.full(layers[0].shape, np.inf, np.float32)
+        last[window] = surface
+        layers.append(last)
+
+
+def _intrinsics(camera: Viewpoint, size: tuple[int, int]) -> np.ndarray:
+    height, width = size
+    focal = camera.focal(width)
+    return np.array([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]], np.float32)
