@@ -10,6 +10,9 @@ from depthsuite.nn.resizing import imagenet_normalise, resize, size_of
 from depthsuite.runtime.hardware import full_precision
 from depthsuite.weights.network import Network
 
+STAGE_WIDTHS = (32, 64, 160, 192)  # channels that the four token maps are projected to
+DETAIL_WIDTH = 16  # channels after the pyramid, where the photo's edges are added
+
 
 class CompactDepth(Network):
     """Predicts log depth up to a constant.
@@ -38,15 +41,17 @@ class CompactDepth(Network):
         if encoder_weights:
             self.backbone.load_pretrained(encoder_weights)
         self.dropout = nn.Dropout2d(token_dropout)
-        self.reassemble = Reassemble(self.backbone.layout.width, (32, 64, 160, 192), width)
+        self.reassemble = Reassemble(self.backbone.layout.width, STAGE_WIDTHS, width)
         self.fusion = Fusion(width)
-        self.narrow = nn.Conv2d(width, 16, 1)
+        self.narrow = nn.Conv2d(width, DETAIL_WIDTH, 1)
         # Tokens are 14 pixels wide; the photo says where inside one an edge lies.
         self.detail = nn.Sequential(
-            nn.Conv2d(3, 16, 4, stride=2, padding=1), nn.ReLU(inplace=True), nn.Conv2d(16, 16, 3, padding=1)
+            nn.Conv2d(3, DETAIL_WIDTH, 4, stride=2, padding=1),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(DETAIL_WIDTH, DETAIL_WIDTH, 3, padding=1),
         )
-        self.sharpen = nn.Sequential(ResidualUnit(16), ResidualUnit(16))
-        self.log_depth = nn.Conv2d(16, 1, 1, bias=False)
+        self.sharpen = nn.Sequential(ResidualUnit(DETAIL_WIDTH), ResidualUnit(DETAIL_WIDTH))
+        self.log_depth = nn.Conv2d(DETAIL_WIDTH, 1, 1, bias=False)
         self.to(memory_format=torch.channels_last)
 
     def fetched_modules(self) -> list[str]:
@@ -58,10 +63,13 @@ class CompactDepth(Network):
 
     def forward(self, image: Tensor, tokens: list[Tensor] | None = None) -> Tensor:
         """Float32 (B, 1, H, W) relative log depth; ``tokens`` may come from an earlier ``encode``."""
-        maps = [self.dropout(grid) for grid in tokens or self.encode(image)]
+        tokens = tokens or self.encode(image)
+        maps = [self.dropout(grid) for grid in tokens]
         fused = self.narrow(self.fusion(self.reassemble(maps)))
         height, width = size_of(fused)
-        detail = self.detail(imagenet_normalise(resize(image, (4 * height, 4 * width))))
+        # ``detail`` halves the photo, which then meets the fused map at twice that map's size.
+        photo = imagenet_normalise(resize(image, (4 * height, 4 * width)))
+        detail = self.detail(photo)
         features = self.sharpen(detail + F.interpolate(fused, scale_factor=2, mode="bilinear"))
         with full_precision(image):
             return resize(self.log_depth(features.float()), size_of(image))

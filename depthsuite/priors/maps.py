@@ -22,15 +22,17 @@ class DisparityMaps(Prior):
         return files_by_name(Path(self.source).expanduser(), DEPTH_SUFFIXES)
 
     def files(self, name: str | None) -> list[Path]:
-        if Path(self.source).expanduser().is_file():
-            return [Path(self.source).expanduser()]
+        path = Path(self.source).expanduser()
+        if path.is_file():
+            return [path]
         if name is None:
             raise InputError(f"The prior '{self.source}' is not a file, so the frame's name is needed. Pass name=.")
         return [only_file(self._maps, name, f"prior map in {self.source}")]
 
     def predict(self, images: Tensor, name: str | None) -> Tensor:
         (path,) = self.files(name)
-        values = torch.from_numpy(np.nan_to_num(read_map(path).astype(np.float32), posinf=0, neginf=0))
+        stored = read_map(path).astype(np.float32)
+        values = torch.from_numpy(np.nan_to_num(stored, nan=0, posinf=0, neginf=0))
         check_same_view(size_of(images), size_of(values), f"The prior map {path}")
         return values.to(self.device)[None, None]
 

@@ -16,11 +16,16 @@ from depthsuite.priors.base import REMEDY, Prior, invert
 from depthsuite.runtime.hardware import autocast, lower_weights
 from depthsuite.weights.hub import model_file
 
+DEPTH_ANYTHING_SHORT_SIDE = 518
+
 # Families whose own post-processing returns depth; DPT returns disparity.
 _PREDICT_DEPTH = frozenset({"zoedepth", "depth_pro", "glpn"})
+_KNOWN_FAMILIES = _PREDICT_DEPTH | {"depth_anything", "dpt"}
 
 
 class TransformersPrior(Prior):
+    """A depth model in transformers' format, named by its hub id or folder."""
+
     traceable = True
 
     def files(self, name: str | None) -> list[Path]:
@@ -43,7 +48,7 @@ class TransformersPrior(Prior):
             )
         if report["missing_keys"]:
             raise InputError(f"'{self.source}' lacks {len(report['missing_keys'])} of its model's tensors. {REMEDY}")
-        if model.config.model_type not in {*_PREDICT_DEPTH, "depth_anything", "dpt"}:
+        if model.config.model_type not in _KNOWN_FAMILIES:
             raise InputError(
                 f"'{self.source}' is a {model.config.model_type} model, whose kind of output is not "
                 "known. Save its maps, and use --prior depth:FOLDER or disparity:FOLDER."
@@ -67,19 +72,22 @@ class TransformersPrior(Prior):
         sizes = {"target_sizes": [size_of(images)] * len(images)}
         if family == "zoedepth":  # removes its reflection padding only when given these
             sizes["source_sizes"] = sizes["target_sizes"]
-        inputs = self._processor(images=list(images.round().byte().cpu()), return_tensors="pt")
-        outputs = self._processor.post_process_depth_estimation(self.model(**inputs.to(self.device)), **sizes)
+        photos = list(images.round().byte().cpu())
+        inputs = self._processor(images=photos, return_tensors="pt").to(self.device)
+        outputs = self._processor.post_process_depth_estimation(self.model(**inputs), **sizes)
         maps = torch.stack([output["predicted_depth"] for output in outputs])[:, None]
         return invert(maps) if family in _PREDICT_DEPTH else maps
 
     def _depth_anything(self, images: Tensor) -> Tensor:
         # The stock processor would shrink a 256x1216 crop to 112x518; the authors' rule does not.
-        height, width = network_size(size_of(images), 518)
+        height, width = network_size(size_of(images), DEPTH_ANYTHING_SHORT_SIDE)
         pixels = imagenet_normalise(resize(images, (height, width), "bicubic"))
-        model, head = self.model, self.model.head
+        model = self.model
+        head = model.head
         with autocast(self.device, self.dtype):
             fused = model.neck(model.backbone(pixels).feature_maps, height // PATCH, width // PATCH)
-            raw = read_out(head.conv1(fused[head.head_in_index]), head.conv2, head.conv3, (height, width))
+            features = head.conv1(fused[head.head_in_index])
+            raw = read_out(features, hidden=head.conv2, output=head.conv3, size=(height, width))
         maps = head.activation2(raw)
         return invert(maps) if model.config.depth_estimation_type == "metric" else maps
 
