@@ -14,13 +14,20 @@ import torch
 from depthsuite.runtime.hardware import pick_device, seconds
 
 Work = Callable[[], Any]
-Case = tuple[Any, ...]
+Case = tuple[Any, ...]  # a function that sets up and returns the ``Work``, and then its arguments
+
 LEAST_ROUNDS = 3
-SECONDS_A_ROW = 30.0
+MOST_ROUNDS = 50
+SECONDS_A_ROW = 30.0  # no further round starts after this long
+
+BYTES_PER_GIGABYTE = 2**30
+KILOBYTES_PER_GIGABYTE = 2**20
 
 
 @dataclass(frozen=True)
 class Timing:
+    """A case's median time, its peak memory (0 if not measured) and the output of its first run."""
+
     seconds: float
     gigabytes: float
     output: Any = None
@@ -41,38 +48,55 @@ def measure(*cases: Case | None, warm: bool = True) -> list[Any]:
     """
     server = multiprocessing.get_context("forkserver")
     server.set_forkserver_preload(["depthsuite.layered.estimator", "depthsuite.completion.completer"])
+    given = {position: case for position, case in enumerate(cases) if case}
+    timings: list[Timing | None] = [None] * len(cases)
     with ExitStack() as stack:
-        pools = [stack.enter_context(ProcessPoolExecutor(1, server)) for case in cases if case]
-        firsts = [pool.submit(_start, *case).result() for pool, case in zip(pools, filter(None, cases), strict=True)]
-        rounds = [] if warm else [[time for time, _ in firsts]]
-        while warm and (len(rounds) < LEAST_ROUNDS or (sum(map(sum, rounds)) < SECONDS_A_ROW and len(rounds) < 50)):
-            rounds.append([pool.submit(_repeat).result() for pool in pools])
-        timings = (
-            Timing(median(times), pool.submit(_peak_gigabytes).result(), output)
-            for times, pool, (_, output) in zip(zip(*rounds, strict=True), pools, firsts, strict=True)
-        )
-        return [case and next(timings) for case in cases]
+        workers = {position: stack.enter_context(ProcessPoolExecutor(1, server)) for position in given}
+        times: dict[int, list[float]] = {}
+        outputs = {}
+        for position, case in given.items():
+            first_time, outputs[position] = workers[position].submit(_start, *case).result()
+            times[position] = [] if warm else [first_time]
+        while warm and _needs_another_round(list(times.values())):
+            for position, worker in workers.items():
+                times[position].append(worker.submit(_repeat).result())
+        for position, worker in workers.items():
+            gigabytes = worker.submit(_peak_gigabytes).result()
+            timings[position] = Timing(median(times[position]), gigabytes, outputs[position])
+    return timings
 
 
-_kept: list[Work] = []  # in a worker process, its case's work
+def _needs_another_round(times_by_case: list[list[float]]) -> bool:
+    if not times_by_case:
+        return False
+    rounds = len(times_by_case[0])
+    elapsed = sum(sum(times) for times in times_by_case)
+    return rounds < LEAST_ROUNDS or (rounds < MOST_ROUNDS and elapsed < SECONDS_A_ROW)
+
+
+_work: Work  # in a worker process, its case's work
 
 
 def _start(setup: Callable[..., Work], *args: Any) -> tuple[float, Any]:
-    _kept.append(setup(*args))
+    """Set this worker's case up, and return the seconds and the output of its first run."""
+    global _work
+    _work = setup(*args)
     outputs = []
-    return seconds(lambda: outputs.append(_kept[0]()), pick_device()), outputs[0]
+    elapsed = seconds(lambda: outputs.append(_work()), pick_device())
+    return elapsed, outputs[0]
 
 
 def _repeat() -> float:
-    return seconds(_kept[0], pick_device())
+    return seconds(_work, pick_device())
 
 
 def _peak_gigabytes() -> float:
     if torch.cuda.is_available():
-        return torch.cuda.max_memory_allocated() / 2**30
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        return torch.cuda.max_memory_allocated() / BYTES_PER_GIGABYTE
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / KILOBYTES_PER_GIGABYTE
 
 
 def row(path: str, peer: Timing | None, ours: Timing, check: str = "") -> str:
+    """A row of the Markdown table that ``python -m benchmarks`` prints."""
     ratio = f"{peer.seconds / ours.seconds:.3g}x" if peer else ""
     return f"| {path} | {peer or ''} | {ours} | {ratio} | {check} |"
