@@ -1,3 +1,5 @@
+"""Dense metrics and their formulas, against NumPy and worked examples."""
+
 import numpy as np
 import pytest
 import torch
@@ -5,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from depthsuite import InputError
-from depthsuite.metrics import Delta, LayerErrors, SegmentSILog, completion_metrics
+from depthsuite.metrics import Delta, SegmentSILog, completion_metrics
 
 
 def reference(pred, truth):
@@ -94,12 +96,10 @@ def test_segment_silog(seed):
     assert float(SegmentSILog()(*map(torch.from_numpy, (preds, truth, labels)))) == pytest.approx(np.mean(expected))
 
 
-def test_layer_errors_ignore_scale_and_shift_and_count_layers():
-    truth = torch.rand(1, 4, 6, 6).add(0.1).cumsum(1) * (torch.arange(4) < 2).view(1, 4, 1, 1)
-    preds = (3 * truth + 1) * (truth > 0)
-    preds[0, 1, :3] = 0
-    errors = LayerErrors()
-    errors.update(preds, truth)
-    values = errors.compute()
-    assert values["layer1/rmse"] < 1e-5
-    assert (values["layer3/found"], values["count_error"]) == (0.5, 0.5)
+def test_updates_after_a_reset_under_inference_mode():
+    metrics = completion_metrics()
+    with torch.inference_mode():
+        metrics.update(flat(9.0), flat(2.0))
+        metrics.reset()
+    metrics.update(flat(3.0), flat(2.0))
+    assert metrics.compute()["rmse"] == 1
