@@ -6,8 +6,14 @@ from torch import Tensor
 
 from depthsuite.errors import InputError
 
-PATCH = 14
 Size = tuple[int, int]
+
+PATCH = 14  # the side of a DINOv2 patch, in pixels
+IMAGENET_MEAN = (123.675, 116.28, 103.53)  # of red, green and blue in 0..255
+IMAGENET_DEVIATION = (58.395, 57.12, 57.375)
+# Two aspect ratios count as the same within this share, or within this many pixels of the shortest side.
+ASPECT_TOLERANCE = 0.01
+ASPECT_TOLERANCE_PIXELS = 1.5
 
 
 def size_of(tensor: Tensor) -> Size:
@@ -22,9 +28,8 @@ def network_size(size: Size, short_side: int, multiple: int = PATCH) -> Size:
 
 def imagenet_normalise(image: Tensor) -> Tensor:
     """RGB in 0..255 to the statistics that ImageNet backbones expect."""
-    mean, deviation = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
-    planes = [(image[:, i] - mean[i]) / deviation[i] for i in range(3)]
-    return torch.stack(planes, dim=-1).permute(0, 3, 1, 2)
+    planes = [(image[:, band] - IMAGENET_MEAN[band]) / IMAGENET_DEVIATION[band] for band in range(3)]
+    return torch.stack(planes, dim=-1).permute(0, 3, 1, 2)  # channels-last in memory, which convolves faster
 
 
 def resize(values: Tensor, size: Size, mode: str = "bilinear") -> Tensor:
@@ -44,9 +49,10 @@ def resize_depth(depth: Tensor, size: Size) -> Tensor:
 
 def scatter_points(rows: Tensor, columns: Tensor, depths: Tensor, size: Size) -> Tensor:
     """An (H, W) map of points at whole pixels. Those outside are dropped; the nearer of two wins."""
-    inside = (rows >= 0) & (rows < size[0]) & (columns >= 0) & (columns < size[1]) & (depths > 0)
-    pixels = rows[inside].long() * size[1] + columns[inside].long()
-    empty = depths.new_zeros(size[0] * size[1])
+    height, width = size
+    inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width) & (depths > 0)
+    pixels = rows[inside].long() * width + columns[inside].long()
+    empty = depths.new_zeros(height * width)
     return empty.scatter_reduce(0, pixels, depths[inside], "amin", include_self=False).view(size)
 
 
@@ -55,6 +61,7 @@ def resize_sparse(sparse: Tensor, size: Size) -> Tensor:
     if size_of(sparse) == tuple(size):
         return sparse
     rows, columns = torch.nonzero(sparse > 0, as_tuple=True)
+    # floor((old + 0.5) * new size / old size): the pixel that the old centre falls in, in exact whole numbers.
     new_rows = (2 * rows + 1) * size[0] // (2 * sparse.shape[0])
     new_columns = (2 * columns + 1) * size[1] // (2 * sparse.shape[1])
     return scatter_points(new_rows, new_columns, sparse[rows, columns], size)
@@ -67,17 +74,26 @@ def blur(values: Tensor, factor: int) -> Tensor:
     return smooth[..., : values.shape[-2], : values.shape[-1]]
 
 
+def high_pass(values: Tensor, factor: int) -> Tensor:
+    """The detail that ``blur`` removes."""
+    return values - blur(values, factor)
+
+
 def check_same_view(photo: Size, other: Size, origin: str) -> None:
     """Raise unless a map could be the photo at another resolution."""
-    slack = max(0.01, 1.5 / min(*photo, *other))
-    if abs(other[1] * photo[0] / (other[0] * photo[1]) - 1) > slack:
+    photo_height, photo_width = photo
+    height, width = other
+    ratio_of_aspects = (width * photo_height) / (height * photo_width)
+    tolerance = max(ASPECT_TOLERANCE, ASPECT_TOLERANCE_PIXELS / min(*photo, *other))
+    if abs(ratio_of_aspects - 1) > tolerance:
         raise InputError(
-            f"{origin} is {other[1]}x{other[0]} and the photo is {photo[1]}x{photo[0]} (upright, after "
+            f"{origin} is {width}x{height} and the photo is {photo_width}x{photo_height} (upright, after "
             "any EXIF rotation); expected the same aspect ratio. Crop or turn them to the same view."
         )
 
 
 def unit_range(values: Tensor) -> Tensor:
     """Each (B, 1, H, W) image min-max normalised; a constant one becomes 0."""
-    low, high = values.amin((1, 2, 3), keepdim=True), values.amax((1, 2, 3), keepdim=True)
+    low = values.amin((1, 2, 3), keepdim=True)
+    high = values.amax((1, 2, 3), keepdim=True)
     return (values - low) / (high - low).clamp_min(1e-20)
