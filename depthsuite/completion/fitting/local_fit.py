@@ -1,25 +1,68 @@
 """Weighted least squares around each pixel: depth as a plane plus a multiple of the prior.
 
-The training-free baseline fixes the weights and ridges; the default refiner predicts them.
-Everything here is at half size, in log depth, with the points' unit divided out.
+With (x, y) a point's offset, p its prior and z its depth, each pixel minimises
+
+    sum over its K points of weight * (z - shift - slope_x * x - slope_y * y - gain * p)^2
+    + slope_ridge * (slope_x^2 + slope_y^2) + gain_ridge * (gain - expected_gain)^2
+
+and evaluates the result at its own offset and prior. The training-free baseline fixes the weights and
+ridges; the default refiner predicts them.
+
+The fit is at half size, in log depth, with the points' unit divided out. In shapes, (h, w) is the padded
+image's size in blocks: half size is (2h, 2w) and full size is (4h, 4w).
 """
+
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from depthsuite.completion.fitting.alignment import align_globally, typical_depth
-from depthsuite.completion.fitting.neighbours import BLOCK, find_neighbours, from_blocks, to_blocks
+from depthsuite.completion.fitting.blocks import BLOCK, PIXELS_PER_BLOCK, from_blocks, to_blocks
+from depthsuite.completion.fitting.neighbours import find_neighbours
 from depthsuite.nn.resizing import size_of
 
-# The baseline's settings, chosen on rendered validation scenes.
-PENALTIES = (2.0, 1.6, 6.0)  # on a point's distance, prior difference and colour difference
-RIDGES = (-3.5, -7.0, 0.6)  # log ridge on the slope, log ridge on the prior's gain, expected gain
+# The baseline's settings, chosen on rendered validation scenes. Their order is the order of the channels.
+PENALTIES = {"distance": 2.0, "prior_difference": 1.6, "colour_difference": 6.0}
+RIDGES = {"log_slope_ridge": -3.5, "log_gain_ridge": -7.0, "expected_gain": 0.6}
+
+MAX_LOG_DEPTH = 9  # either side of the points' typical depth
+
+_SIGNED_LOG_GAIN = 40  # the slope of ``signed_log`` at zero; it is about linear up to 1 / this
+_RADIUS_NEIGHBOUR = 3  # the index of the point whose distance is a block's radius: the fourth nearest
+_LEAST_RADIUS = 2  # in pixels
+_DISTANCE_SOFTENING = 0.1  # in squared radii; keeps the weight of a point on the pixel itself finite
+_PADDING_LOGIT = -1e4  # finite, so that a block without any point still has weights
+_LOG_SLOPE_RIDGE_RANGE = (-9, 6)
+_LOG_GAIN_RIDGE_RANGE = (-11, 4)
+_ROUNDING_RIDGE = 1e-5  # as a share of the raw second moments, whose rounding can leave a variance below zero
+_LEAST_DISPARITY = 1e-4
+_LEAST_VARIANCE = 1e-6
+# How far a fit may extrapolate from the weighted mean of its points.
+_DISPARITY_RATIO_RANGE = (0.15, 8.0)
+_LOG_DEPTH_CHANGE_RANGE = (-3, 3)
+
+Triple = tuple[Tensor, Tensor, Tensor]
 
 
-def squash(log_ratio: Tensor) -> Tensor:
+def signed_log(log_ratio: Tensor) -> Tensor:
     """Brings differences of 1% and of 100% into one range, keeping their sign."""
-    return log_ratio.sign() * (log_ratio.abs() * 40 + 1).log()  # log1p is far slower on a CPU
+    return log_ratio.sign() * (log_ratio.abs() * _SIGNED_LOG_GAIN + 1).log()  # log1p is far slower on a CPU
+
+
+class _Regression(NamedTuple):
+    """What a fit needs besides its weights. Depth and prior are relative to those of each block's nearest point.
+
+    Attributes:
+        products: (B, h, w, K, 14) terms whose weighted means are the first and second moments of x, y, p and z.
+        depth_origin: (B, 1, 2h, 2w) the nearest point's depth.
+        pixel_prior: (B, 1, 2h, 2w) each pixel's own p.
+    """
+
+    products: Tensor
+    depth_origin: Tensor
+    pixel_prior: Tensor
 
 
 class LocalProblem:
@@ -29,101 +72,173 @@ class LocalProblem:
         image: (B, 3, H, W) in 0..255.
         prior: (B, 1, H, W) relative disparity.
         sparse: (B, 1, H, W) depth, 0 where missing.
+
+    Attributes:
+        size: (H, W), before padding.
+        unit: (B, 1, 1, 1) typical depth of the points, which every depth below is divided by.
+        colour: (B, 3, 4h, 4w) in 0..1.
+        prior: (B, 1, 4h, 4w) log depth of the globally aligned prior. ``half_prior`` is the same at half size.
+        valid: (B, 1, 4h, 4w) True at the points.
+        points: (B, 1, 4h, 4w) log depth of the points, 0 elsewhere.
+        near_depth, near_prior: (B, h, w, 1, K) ``points`` and ``prior`` at each block's neighbours.
+        radius: (B, h, w, 1, 1) size of each block's neighbourhood in pixels. Offsets are in this unit, so
+            that the same settings suit any density of points.
+        down, right: (B, h, w, 1, K) offsets of the neighbours from the block's centre.
+        pixel_offset: (B, 2, 2h, 2w) offsets, down and right, of each pixel from its block's centre.
+        squared_distance: (B, h, w, 4, K) from each pixel to each neighbour.
+        costs: (B, h, w, 4, 3, K) how each neighbour differs from each pixel, in the order of ``PENALTIES``.
     """
 
     def __init__(self, image: Tensor, prior: Tensor, sparse: Tensor) -> None:
-        self.size, self.unit = size_of(sparse), typical_depth(sparse)
-        padding = 0, -self.size[1] % BLOCK, 0, -self.size[0] % BLOCK
+        self.size = size_of(sparse)
+        self.unit = typical_depth(sparse)
+        height, width = self.size
+        padding = 0, -width % BLOCK, 0, -height % BLOCK
         sparse = sparse / self.unit
         self.colour = F.pad(image.float() / 255, padding, mode="replicate")
         self.prior = F.pad(align_globally(prior, sparse).log(), padding, mode="replicate")
-        self.valid = F.pad(sparse, padding) > 0
-        self.points = torch.where(self.valid, F.pad(sparse, padding), 1).log()
         self.half_prior = F.avg_pool2d(self.prior, 2)
+        sparse = F.pad(sparse, padding)
+        self.valid = sparse > 0
+        self.points = torch.where(self.valid, sparse, 1).log()
 
-        near = self.neighbours = find_neighbours(self.valid)
-        at_points = near.read(torch.cat([self.points, self.prior, self.colour], 1)).mT
-        self.near_depth, self.near_prior = at_points[..., :1, :], at_points[..., 1:2, :]
-        self.reach = (near.down[..., 3:4].square() + near.right[..., 3:4].square() + 4).sqrt()
-        self.down, self.right = near.down / self.reach, near.right / self.reach
-        corner = torch.arange(4, device=sparse.device)[:, None]
-        pixel_down, pixel_right = ((corner // 2 * 2 - 1) / self.reach, (corner % 2 * 2 - 1) / self.reach)
+        self.neighbours = find_neighbours(self.valid)
+        at_neighbours = self.neighbours.read(torch.cat([self.points, self.prior, self.colour], 1)).mT
+        self.near_depth, self.near_prior, near_colour = at_neighbours.split([1, 1, 3], dim=-2)
+
+        down_to_edge = self.neighbours.down[..., _RADIUS_NEIGHBOUR, None]
+        right_to_edge = self.neighbours.right[..., _RADIUS_NEIGHBOUR, None]
+        self.radius = (down_to_edge.square() + right_to_edge.square() + _LEAST_RADIUS**2).sqrt()
+        self.down = self.neighbours.down / self.radius
+        self.right = self.neighbours.right / self.radius
+
+        # A block's four half-size pixels are centred one full-size pixel to either side of its centre.
+        pixel = torch.arange(PIXELS_PER_BLOCK, device=sparse.device)[:, None]
+        pixel_down = (pixel // 2 * 2 - 1) / self.radius  # -1, -1, 1, 1
+        pixel_right = (pixel % 2 * 2 - 1) / self.radius  # -1, 1, -1, 1
         self.pixel_offset = from_blocks(torch.cat([pixel_down, pixel_right], -1))
+        self.squared_distance = (self.down - pixel_down).square() + (self.right - pixel_right).square()
 
-        self.distance = (self.down - pixel_down).square() + (self.right - pixel_right).square()
-        colour = to_blocks(F.avg_pool2d(self.colour, 2))
-        colour_gap = torch.stack(
-            [(colour[..., i : i + 1] - at_points[..., 2 + i : 3 + i, :]).abs() for i in range(3)]
-        ).mean(0)
-        prior_gap = squash(to_blocks(self.half_prior) - self.near_prior).abs()
-        self.costs = torch.stack([(self.distance + 0.1).log(), prior_gap, colour_gap], dim=-2)
-        self._in_log = self._terms(self.near_depth, self.near_prior, self.half_prior)
-        self._in_disparity = self._terms((-self.near_depth).exp(), (-self.near_prior).exp(), (-self.half_prior).exp())
+        self.costs = self._costs(near_colour)
+        self._in_log_depth = self._regression(self.near_depth, self.near_prior, self.half_prior)
+        self._in_disparity = self._regression(
+            (-self.near_depth).exp(), (-self.near_prior).exp(), (-self.half_prior).exp()
+        )
 
     def baseline(self) -> tuple[Tensor, Tensor]:
-        """The fit with fixed settings."""
-        logits = torch.stack([-gain * self.costs[..., i, :] for i, gain in enumerate(PENALTIES)]).sum(0)
-        ridges = torch.cat([torch.full_like(self.half_prior, value) for value in RIDGES], 1)
-        return self.fit(logits, ridges, in_disparity=False)
+        """``fit`` in log depth, with fixed settings."""
+        costs = self.costs.unbind(-2)
+        logit_terms = [-penalty * cost for penalty, cost in zip(PENALTIES.values(), costs, strict=True)]
+        ridges = torch.cat([torch.full_like(self.half_prior, value) for value in RIDGES.values()], 1)
+        return self.fit(torch.stack(logit_terms).sum(0), ridges, in_disparity=False)
 
     def fit(self, logits: Tensor, ridges: Tensor, in_disparity: bool) -> tuple[Tensor, Tensor]:
         """Solve at every pixel.
 
         Args:
             logits: (B, h, w, 4, K) unnormalised log weights of the points.
-            ridges: (B, 3, 2h, 2w), as ``RIDGES``.
+            ridges: (B, 3, 2h, 2w), in the order of ``RIDGES``.
             in_disparity: Fit 1 / z, in which planes are exactly flat, rather than log z, which
                 extrapolates safely.
 
         Returns:
-            (B, 1, 2h, 2w) log depth, and the points' relative scatter about the fit.
+            (B, 1, 2h, 2w) log depth, and the points' relative scatter about the fit in the same shape.
         """
-        terms, origin, own_prior = self._in_disparity if in_disparity else self._in_log
-        weights = logits.masked_fill(~self.neighbours.found, -1e4).softmax(-1)
-        x, y, p, z, xx, xy, xp, yy, yp, pp, xz, yz, pz, zz = from_blocks(weights @ terms).split(1, 1)
-        slope_ridge, gain_ridge, gain = ridges.split(1, 1)
-        mean = origin + z
-        scale = mean.clamp_min(1e-4).square() if in_disparity else torch.ones_like(mean)
-        # Rounding in the raw moments can leave a variance below zero; these floors outweigh it.
-        slope_ridge = slope_ridge.clamp(-9, 6).exp() + 1e-5 * (xx + yy).detach()
-        gain_ridge = gain_ridge.clamp(-11, 4).exp() * scale + 1e-5 * pp.detach()
-        xz, yz, pz = xz - x * z, yz - y * z, pz - p * z
-        a, b, c = _solve_symmetric(
-            (xx - x * x + slope_ridge, xy - x * y, xp - x * p),
-            (yy - y * y + slope_ridge, yp - y * p, pp - p * p + gain_ridge),
-            (xz, yz, pz + gain_ridge * gain),
+        regression = self._in_disparity if in_disparity else self._in_log_depth
+        weights = logits.masked_fill(~self.neighbours.found, _PADDING_LOGIT).softmax(-1)
+        # Weighted means: x is that of x, xy is that of x * y, and so on.
+        x, y, p, z, xx, xy, xp, yy, yp, pp, xz, yz, pz, zz = from_blocks(weights @ regression.products).split(1, 1)
+        mean = regression.depth_origin + z
+        # Differences of log depth are relative already; those of disparity become so over their mean.
+        squared_scale = mean.clamp_min(_LEAST_DISPARITY).square() if in_disparity else torch.ones_like(mean)
+
+        log_slope_ridge, log_gain_ridge, expected_gain = ridges.split(1, 1)
+        slope_ridge = log_slope_ridge.clamp(*_LOG_SLOPE_RIDGE_RANGE).exp() + _ROUNDING_RIDGE * (xx + yy).detach()
+        gain_ridge = log_gain_ridge.clamp(*_LOG_GAIN_RIDGE_RANGE).exp() * squared_scale + _ROUNDING_RIDGE * pp.detach()
+
+        # The normal equations, in covariances, which eliminate the shift.
+        cov_xz = xz - x * z
+        cov_yz = yz - y * z
+        cov_pz = pz - p * z
+        slope_x, slope_y, gain = _solve_symmetric(
+            first_row=(xx - x * x + slope_ridge, xy - x * y, xp - x * p),
+            second_row=(yy - y * y + slope_ridge, yp - y * p),
+            third_row=pp - p * p + gain_ridge,
+            right_side=(cov_xz, cov_yz, cov_pz + gain_ridge * expected_gain),
         )
-        own_y, own_x = self.pixel_offset.split(1, 1)
-        change = a * (own_x - x) + b * (own_y - y) + c * (own_prior - p)
-        scatter = ((zz - z * z - a * xz - b * yz - c * pz).abs() / scale + 1e-6).sqrt().detach()
+
+        pixel_y, pixel_x = self.pixel_offset.split(1, 1)
+        change = slope_x * (pixel_x - x) + slope_y * (pixel_y - y) + gain * (regression.pixel_prior - p)
+        residual_variance = (zz - z * z - slope_x * cov_xz - slope_y * cov_yz - gain * cov_pz).abs()
+        scatter = (residual_variance / squared_scale + _LEAST_VARIANCE).sqrt().detach()
         if in_disparity:
-            mean = mean.clamp_min(1e-4)
-            return -(mean * (1 + change / mean).clamp(0.15, 8.0)).log(), scatter
-        return mean + change.clamp(-3, 3), scatter
+            mean = mean.clamp_min(_LEAST_DISPARITY)
+            disparity = mean * (1 + change / mean).clamp(*_DISPARITY_RATIO_RANGE)
+            return -disparity.log(), scatter
+        return mean + change.clamp(*_LOG_DEPTH_CHANGE_RANGE), scatter
+
+    def unpad(self, values: Tensor) -> Tensor:
+        """A (B, C, 4h, 4w) map at the input's size."""
+        height, width = self.size
+        return values[..., :height, :width]
 
     def to_depth(self, log_depth: Tensor) -> Tensor:
-        """A padded full-size map as depth of the input's size and unit."""
-        return log_depth[..., : self.size[0], : self.size[1]].clamp(-9, 9).exp() * self.unit
+        """(B, 1, 4h, 4w) log depth as depth of the input's size and unit."""
+        return self.unpad(log_depth).clamp(-MAX_LOG_DEPTH, MAX_LOG_DEPTH).exp() * self.unit
 
-    def _terms(self, depth: Tensor, prior: Tensor, own_prior: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The 14 products to average, about each block's nearest point so that float32 suffices."""
-        x, y, p, z = self.right, self.down, prior - prior[..., :1], depth - depth[..., :1]
+    def _costs(self, near_colour: Tensor) -> Tensor:
+        """``costs``, given the neighbours' (B, h, w, 3, K) colours."""
+        pixel_colour = to_blocks(F.avg_pool2d(self.colour, 2))
+        band_differences = [
+            (pixel_colour[..., band, None] - near_colour[..., band, None, :]).abs() for band in range(3)
+        ]
+        costs = {
+            "distance": (self.squared_distance + _DISTANCE_SOFTENING).log(),
+            "prior_difference": signed_log(to_blocks(self.half_prior) - self.near_prior).abs(),
+            "colour_difference": torch.stack(band_differences).mean(0),
+        }
+        return torch.stack([costs[name] for name in PENALTIES], dim=-2)
+
+    def _regression(self, near_depth: Tensor, near_prior: Tensor, pixel_prior: Tensor) -> _Regression:
+        """Measuring from each block's nearest point keeps the moments small enough for float32."""
+        nearest_depth = near_depth[..., :1]
+        nearest_prior = near_prior[..., :1]
+        x = self.right
+        y = self.down
+        p = near_prior - nearest_prior
+        z = near_depth - nearest_depth
         products = [x, y, p, z, x * x, x * y, x * p, y * y, y * p, p * p, x * z, y * z, p * z, z * z]
-        origins = torch.cat([depth[..., :1], prior[..., :1]], -1).expand(-1, -1, -1, 4, -1)
+        origins = torch.cat([nearest_depth, nearest_prior], -1).expand(-1, -1, -1, PIXELS_PER_BLOCK, -1)
         depth_origin, prior_origin = from_blocks(origins).split(1, 1)
-        return torch.cat(products, -2).mT, depth_origin, own_prior - prior_origin
+        return _Regression(torch.cat(products, -2).mT, depth_origin, pixel_prior - prior_origin)
 
 
-Triple = tuple[Tensor, Tensor, Tensor]
+def _solve_symmetric(
+    first_row: Triple, second_row: tuple[Tensor, Tensor], third_row: Tensor, right_side: Triple
+) -> Triple:
+    """Solve A x = b at each pixel by Gaussian elimination. A is positive definite, given by its upper triangle.
 
+    | a11 a12 a13 | | x1 |   | b1 |
+    |  .  a22 a23 | | x2 | = | b2 |
+    |  .   .  a33 | | x3 |   | b3 |
+    """
+    a11, a12, a13 = first_row
+    a22, a23 = second_row
+    a33 = third_row
+    b1, b2, b3 = right_side
 
-def _solve_symmetric(first_row: Triple, rest: Triple, right: Triple) -> Triple:
-    """Elimination on a positive definite 3x3 system at each pixel, given by its upper triangle."""
-    (a, b, c), (d, e, f), (u, v, w) = first_row, rest, right
-    second, third = b / a, c / a
-    d, e, f = d - second * b, e - second * c, f - third * c
-    v, w = v - second * u, w - third * u
-    ratio = e / d
-    z = (w - ratio * v) / (f - ratio * e)
-    y = (v - e * z) / d
-    return (u - b * y - c * z) / a, y, z
+    # Eliminate x1 from the second and third rows.
+    factor21 = a12 / a11
+    factor31 = a13 / a11
+    a22 = a22 - factor21 * a12
+    a23 = a23 - factor21 * a13
+    a33 = a33 - factor31 * a13
+    b2 = b2 - factor21 * b1
+    b3 = b3 - factor31 * b1
+
+    # Eliminate x2 from the third row, and substitute back.
+    factor32 = a23 / a22
+    x3 = (b3 - factor32 * b2) / (a33 - factor32 * a23)
+    x2 = (b2 - a23 * x3) / a22
+    x1 = (b1 - a12 * x2 - a13 * x3) / a11
+    return x1, x2, x3

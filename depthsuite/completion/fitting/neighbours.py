@@ -1,7 +1,8 @@
-"""Each pixel's nearby points, found on the grid in time linear in the pixels.
+"""Each block's nearby points, found on the grid in time linear in the pixels.
 
-Every cell of a pyramid elects one of its points, and a point is visible only within two cells of
-the largest cell it wins. A pixel therefore sees every close point and a thinned set of far ones.
+The points are thinned into a pyramid: each cell of 2, 4, 8... pixels is represented by one of its points.
+A point is stored once, at the coarsest level where it represents a cell, and is a candidate for the blocks
+within two cells of it at that level. A block therefore sees every close point and a thinned set of far ones.
 Plain nearest neighbours would all lie on one lidar line, or on one side of a hole.
 """
 
@@ -11,24 +12,22 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-BLOCK = 4  # the pixels of a BLOCK x BLOCK square share one list
-NEIGHBOURS = 16
-_CARRIED = 24
-_NOWHERE = 1e5
+from depthsuite.completion.fitting.blocks import BLOCK
 
+NEIGHBOURS = 16  # K in the shapes below
 
-def to_blocks(half: Tensor) -> Tensor:
-    """A half-size (B, C, 2h, 2w) map as (B, h, w, 4, C)."""
-    batch, channels, height, width = half.shape
-    split = half.reshape(batch, channels, height // 2, 2, width // 2, 2)
-    return split.permute(0, 2, 4, 3, 5, 1).flatten(3, 4)
-
-
-def from_blocks(blocks: Tensor) -> Tensor:
-    """The inverse of ``to_blocks``."""
-    batch, height, width, _, channels = blocks.shape
-    split = blocks.unflatten(3, (2, 2)).permute(0, 5, 1, 3, 2, 4)
-    return split.reshape(batch, channels, 2 * height, 2 * width)
+_BLOCK_LEVEL = 1  # the level of the pyramid whose cells are blocks
+_SEARCH_RADIUS = 2  # in cells
+_CANDIDATES_PASSED_DOWN = 24  # from a cell to the four cells inside it
+_NO_POINT = 1e5  # the row and column of an empty cell: farther away than any real point
+# Unequal shifts in pixels, so that every device breaks a tie between equally far points the same way.
+_ROW_TIE_BREAK = 0.013
+_COLUMN_TIE_BREAK = 0.029
+# A pixel's priority is a low-discrepancy sequence of its position, which spreads the representatives evenly.
+# Whole numbers keep it exact on every device.
+_PRIORITY_PER_ROW = 37345
+_PRIORITY_PER_COLUMN = 49471
+_PRIORITIES = 65536
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Neighbours:
     Attributes:
         rows, columns: The points' pixels.
         down, right: Their offsets from the block's centre, in pixels.
-        found: False for the filler, a copy of the nearest, where there are fewer than K.
+        found: False for padding, which repeats the nearest point where a block has fewer than K.
     """
 
     rows: Tensor
@@ -57,57 +56,80 @@ class Neighbours:
 
 
 def find_neighbours(valid: Tensor) -> Neighbours:
-    """Neighbours among the true pixels of a (B, 1, H, W) mask, whose sides are multiples of 4."""
-    pyramid = _elect(valid)
-    kept = None
-    for level in range(len(pyramid) - 1, 0, -1):
-        height, width = pyramid[level].shape[-2:]
-        groups = [_window(pyramid[level], 5, 1)]
-        if level == 1:
-            groups.append(_window(pyramid[0], 6, 2))
-        if kept is not None:
-            groups.append(kept.repeat_interleave(2, 2).repeat_interleave(2, 3)[:, :, :height, :width])
-        candidates = torch.cat(groups, dim=-1)
-        offsets = candidates - _centres(height, width, 2 ** (level + 1), valid.device)
-        # The uneven nudge breaks ties the same way on every device.
-        distance = (offsets[:, 0] + 0.013).square() + (offsets[:, 1] + 0.029).square()
-        order = distance.topk(NEIGHBOURS if level == 1 else _CARRIED, largest=False).indices
-        kept = candidates.gather(-1, order[:, None].expand(-1, 2, -1, -1, -1))
-    assert kept is not None
-    found = kept[:, :1] < _NOWHERE
-    kept = torch.where(found, kept, torch.where(found[..., :1], kept[..., :1], 0))
-    rows, columns = kept.long().unsqueeze(-2).unbind(1)
-    down, right = (kept - _centres(height, width, BLOCK, valid.device)).unsqueeze(-2).unbind(1)
+    """Neighbours among the true pixels of a (B, 1, H, W) mask, whose sides are multiples of ``BLOCK``."""
+    positions = _search(_point_pyramid(valid))
+    found = positions[:, :1] < _NO_POINT
+    nearest = torch.where(found[..., :1], positions[..., :1], 0)  # pixel (0, 0) in an image without points
+    positions = torch.where(found, positions, nearest)
+    height, width = positions.shape[2:4]
+    offsets = positions - _cell_centres(height, width, BLOCK, valid.device)
+    rows, columns = positions.long().unsqueeze(-2).unbind(1)
+    down, right = offsets.unsqueeze(-2).unbind(1)
     return Neighbours(rows, columns, down, right, found[:, 0].unsqueeze(-2))
 
 
-def _centres(height: int, width: int, cell: int, device: torch.device) -> Tensor:
-    """(2, height, width, 1) pixel coordinates of the centres of a grid's cells."""
-    axes = (torch.arange(n, device=device) * cell + (cell - 1) / 2 for n in (height, width))
-    return torch.stack(torch.meshgrid(*axes, indexing="ij"))[..., None]
+def _search(pyramid: list[Tensor]) -> Tensor:
+    """(B, 2, h, w, K) rows and columns of each block's nearest candidates, gathered from coarse to fine."""
+    nearest = None
+    for level in reversed(range(_BLOCK_LEVEL, len(pyramid))):
+        height, width = pyramid[level].shape[-2:]
+        groups = [_points_around(pyramid[level], stride=1)]
+        if level == _BLOCK_LEVEL:
+            groups.append(_points_around(pyramid[level - 1], stride=2))
+        if nearest is not None:
+            from_parent = nearest.repeat_interleave(2, 2).repeat_interleave(2, 3)
+            groups.append(from_parent[:, :, :height, :width])
+        candidates = torch.cat(groups, dim=-1)
+
+        cell_side = 2 ** (level + 1)
+        offsets = candidates - _cell_centres(height, width, cell_side, candidates.device)
+        squared_distance = (offsets[:, 0] + _ROW_TIE_BREAK).square() + (offsets[:, 1] + _COLUMN_TIE_BREAK).square()
+        count = NEIGHBOURS if level == _BLOCK_LEVEL else _CANDIDATES_PASSED_DOWN
+        order = squared_distance.topk(count, largest=False).indices
+        nearest = candidates.gather(-1, order[:, None].expand(-1, 2, -1, -1, -1))
+    assert nearest is not None
+    return nearest
 
 
-def _elect(valid: Tensor) -> list[Tensor]:
-    """For cells of 2, 4, 8... pixels, the (B, 2, h, w) pixel of each winner that wins no more."""
+def _point_pyramid(valid: Tensor) -> list[Tensor]:
+    """For cells of 2, 4, 8... pixels, the (B, 2, cells down, cells across) row and column of each cell's point.
+
+    A cell's point is the one of highest priority in it. The cell holds ``_NO_POINT`` instead if it is empty,
+    or if that point also represents the larger cell around it, so that no point is listed twice.
+    """
     batch, _, height, width = valid.shape
-    places = _centres(height, width, 1, valid.device)[..., 0]
-    # A low-discrepancy rank spreads the winners evenly; whole numbers keep it exact everywhere.
-    rank = ((places[0].long() * 37345 + places[1].long() * 49471) % 65536 + 1).float() * valid
-    places = torch.where(valid, places, _NOWHERE)
+    positions = _cell_centres(height, width, 1, valid.device)[..., 0]
+    rows, columns = positions.long()
+    priority = (rows * _PRIORITY_PER_ROW + columns * _PRIORITY_PER_COLUMN) % _PRIORITIES + 1
+    priority = torch.where(valid, priority.float(), 0)
+    positions = torch.where(valid, positions, _NO_POINT)
+
     pyramid: list[Tensor] = []
-    while len(pyramid) < 2 or max(rank.shape[-2:]) > 3:
-        padding = 0, rank.shape[-1] % 2, 0, rank.shape[-2] % 2
-        parent, winner = F.max_pool2d(F.pad(rank, padding), 2, return_indices=True)
+    # At the top level, every cell is within the search radius of every other.
+    while len(pyramid) <= _BLOCK_LEVEL or max(priority.shape[-2:]) > _SEARCH_RADIUS + 1:
+        height, width = priority.shape[-2:]
+        to_even_size = 0, width % 2, 0, height % 2
+        parent_priority, chosen = F.max_pool2d(F.pad(priority, to_even_size), 2, return_indices=True)
         if pyramid:
-            best = F.interpolate(parent, scale_factor=2)[..., : rank.shape[-2], : rank.shape[-1]]
-            pyramid[-1] = torch.where(rank == best, _NOWHERE, pyramid[-1])
-        flat = F.pad(places, padding, value=_NOWHERE).flatten(2)
-        places = flat.gather(2, winner.flatten(2).expand(-1, 2, -1)).view(batch, 2, *parent.shape[-2:])
-        pyramid.append(places)
-        rank = parent
+            represents_parent = priority == F.interpolate(parent_priority, scale_factor=2)[..., :height, :width]
+            pyramid[-1] = torch.where(represents_parent, _NO_POINT, pyramid[-1])
+        children = F.pad(positions, to_even_size, value=_NO_POINT).flatten(2)
+        positions = children.gather(2, chosen.flatten(2).expand(-1, 2, -1))
+        positions = positions.view(batch, 2, *parent_priority.shape[-2:])
+        pyramid.append(positions)
+        priority = parent_priority
     return pyramid
 
 
-def _window(places: Tensor, size: int, stride: int) -> Tensor:
-    padded = F.pad(places, (2, 2, 2, 2), value=_NOWHERE)
-    return padded.unfold(2, size, stride).unfold(3, size, stride).flatten(-2)
+def _points_around(level: Tensor, stride: int) -> Tensor:
+    """For each square of ``stride`` x ``stride`` cells, the points within the search radius, along a new last axis."""
+    side = stride + 2 * _SEARCH_RADIUS
+    padded = F.pad(level, (_SEARCH_RADIUS,) * 4, value=_NO_POINT)
+    return padded.unfold(2, side, stride).unfold(3, side, stride).flatten(-2)
+
+
+def _cell_centres(height: int, width: int, cell_side: int, device: torch.device) -> Tensor:
+    """(2, height, width, 1) row and column, in pixels, of the centre of each cell of a grid."""
+    rows = torch.arange(height, device=device) * cell_side + (cell_side - 1) / 2
+    columns = torch.arange(width, device=device) * cell_side + (cell_side - 1) / 2
+    return torch.stack(torch.meshgrid(rows, columns, indexing="ij"))[..., None]

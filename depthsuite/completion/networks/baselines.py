@@ -28,7 +28,7 @@ class Nearest(Baseline):
     needs_prior = False
 
     def forward(self, image: Tensor, prior: Tensor, sparse: Tensor) -> Completion:
-        return _each_map(_nearest, sparse)
+        return _fill_each(_nearest, sparse)
 
 
 class Linear(Baseline):
@@ -37,7 +37,7 @@ class Linear(Baseline):
     needs_prior = False
 
     def forward(self, image: Tensor, prior: Tensor, sparse: Tensor) -> Completion:
-        return _each_map(_linear, sparse)
+        return _fill_each(_linear, sparse)
 
 
 class GlobalAffine(Baseline):
@@ -60,7 +60,8 @@ class LocalFit(Baseline):
     def forward(self, image: Tensor, prior: Tensor, sparse: Tensor) -> Completion:
         problem = LocalProblem(image, prior, sparse)
         estimate, _ = problem.baseline()
-        return Completion(problem.to_depth(F.interpolate(estimate, scale_factor=2, mode="bilinear")))
+        log_depth = F.interpolate(estimate, scale_factor=2, mode="bilinear")
+        return Completion(problem.to_depth(log_depth))
 
 
 BASELINES: dict[str, type[Baseline]] = {
@@ -72,7 +73,8 @@ BASELINES: dict[str, type[Baseline]] = {
 }
 
 
-def _each_map(fill: Callable[[np.ndarray], np.ndarray], sparse: Tensor) -> Completion:
+def _fill_each(fill: Callable[[np.ndarray], np.ndarray], sparse: Tensor) -> Completion:
+    """Run ``fill``, which completes one (H, W) array, on each map of a (B, 1, H, W) batch."""
     filled = np.stack([fill(points) for points in sparse[:, 0].cpu().numpy()])
     return Completion(torch.from_numpy(filled)[:, None].to(sparse))
 
@@ -80,14 +82,17 @@ def _each_map(fill: Callable[[np.ndarray], np.ndarray], sparse: Tensor) -> Compl
 def _nearest(sparse: np.ndarray) -> np.ndarray:
     from scipy.ndimage import distance_transform_edt
 
-    return sparse[tuple(distance_transform_edt(sparse <= 0, return_distances=False, return_indices=True))]
+    rows, columns = distance_transform_edt(sparse <= 0, return_distances=False, return_indices=True)
+    return sparse[rows, columns]
 
 
 def _linear(sparse: np.ndarray) -> np.ndarray:
     from scipy.interpolate import LinearNDInterpolator
 
-    points, filled = np.argwhere(sparse > 0), _nearest(sparse)
-    if len(points) < 3 or np.linalg.matrix_rank(points - points[0]) < 2:
-        return filled
-    inside = LinearNDInterpolator(points, sparse[sparse > 0])(*np.indices(sparse.shape))
-    return np.where(np.isnan(inside), filled, inside)
+    points = np.argwhere(sparse > 0)
+    nearest = _nearest(sparse)
+    spans_a_triangle = len(points) >= 3 and np.linalg.matrix_rank(points - points[0]) == 2
+    if not spans_a_triangle:
+        return nearest
+    interpolated = LinearNDInterpolator(points, sparse[sparse > 0])(*np.indices(sparse.shape))
+    return np.where(np.isnan(interpolated), nearest, interpolated)
