@@ -1,4 +1,7 @@
-"""Makes clean training data as flawed as real sensors and real priors are."""
+"""Gives clean training data the errors of real depth sensors and real priors.
+
+Maps are (B, 1, H, W). A range is drawn from afresh for each image, and lengths are in pixels.
+"""
 
 from dataclasses import dataclass
 
@@ -7,14 +10,42 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from depthsuite.batches import Batch
-from depthsuite.completion.synthesis.fields import chance, log_uniform, per_segment, smooth_field, uniform
+from depthsuite.completion.synthesis.fields import (
+    chance,
+    layered_field,
+    log_uniform,
+    per_segment,
+    smooth_field,
+    uniform,
+)
 from depthsuite.nn.resizing import blur
 from depthsuite.runtime.specs import Configurable
+
+# The sensor. Octaves map a wavelength to its amplitude.
+MISALIGNMENT_RANGE = (0, 2.4)
+MISALIGNMENT_OCTAVES = {48: 0.6, 6: 0.4}  # on top of a constant shift of up to 1
+FATTENING_THRESHOLD_RANGE = (-1, 2)  # edges are fattened where a field of unit variance is above it
+EDGE_STEP = 0.04  # the least relative change of depth that counts as an edge
+EDGE_BLUR_RANGE = (0.4, 1.2)
+SENSOR_NOISE_RANGE = (0, 0.004)  # in log depth
+
+# The prior that is made from the target.
+SHARP_ERROR_RANGE = (0.01, 0.12)  # in log disparity
+SHARP_ERROR_OCTAVES = {128: 1.0, 32: 0.2}
+OBJECT_ERROR = 0.6  # the amplitude of each object's own error, beside the octaves
+SHARP_BLUR_RANGE = (0.3, 4)
+
+# The distorted prior.
+ERASING_THRESHOLD_RANGE = (0, 2)  # objects fade where a field of unit variance is above it
+DISTORTION_RANGE = (0, 0.1)  # in log disparity
+DISTORTION_OCTAVES = {96: 1.0, 28: 0.35, 10: 0.12}
+TEXTURE_ERROR = 2  # the amplitude of the photo's texture, beside the octaves
+EXPONENT_RANGE = (0.7, 1.4)
 
 
 @dataclass
 class Augmentation(Configurable):
-    """Each argument is the share of frames that get that fault.
+    """Each argument is the share of frames that get that augmentation.
 
     Args:
         sensor: The target is shifted against the photo by a pixel or two, with fattened and
@@ -32,58 +63,80 @@ class Augmentation(Configurable):
         """Returns the (B, 1, H, W) prior and target to train on."""
         prior = batch["prior"]
         if self.sharp_prior:
-            prior = torch.where(chance(prior, self.sharp_prior), _prior_from(target, batch), prior)
+            prior = torch.where(chance(prior, self.sharp_prior), _prior_from_target(target, batch), prior)
         if self.distorted_prior:
-            prior = torch.where(chance(prior, self.distorted_prior), _distort(prior, batch), prior)
+            prior = torch.where(chance(prior, self.distorted_prior), _distort_prior(prior, batch), prior)
         if self.sensor:
-            target = torch.where(chance(target, self.sensor), _as_measured(target), target)
+            target = torch.where(chance(target, self.sensor), _simulate_sensor(target), target)
         return prior, target
 
 
-def _gaussian(values: Tensor, deviation: Tensor, radius: int) -> Tensor:
-    """Blur each image by its own deviation, in pixels."""
+def _simulate_sensor(depth: Tensor) -> Tensor:
+    """Depth with misaligned, fattened and blurred edges, and a little noise. Holes stay as they are."""
+    warped = _warp(depth, pixels=uniform(depth, *MISALIGNMENT_RANGE))
+    holes_as_far = warped.masked_fill(warped <= 0, torch.inf)
+    fattened = -F.max_pool2d(-holes_as_far, kernel_size=3, stride=1, padding=1)  # the nearest depth in each window
+    fatten_here = smooth_field(depth, wavelength=32) > uniform(depth, *FATTENING_THRESHOLD_RANGE)
+    moved = torch.where(fatten_here, fattened, warped)
+    # Only across edges: on a smooth surface the warp would just add steps.
+    both_known = (moved > 0) & moved.isfinite() & (depth > 0)
+    at_edge = both_known & ((moved - depth).abs() > EDGE_STEP * depth)
+    depth = torch.where(at_edge, moved, depth)
+
+    valid = depth > 0
+    deviation = log_uniform(depth, *EDGE_BLUR_RANGE)
+    known_share = _gaussian_blur(valid.float(), deviation, radius=3)
+    blurred = _gaussian_blur(depth, deviation, radius=3) / known_share.clamp_min(1e-6)
+    log_noise = uniform(depth, *SENSOR_NOISE_RANGE) * smooth_field(depth, wavelength=6)
+    return torch.where(valid, blurred * log_noise.exp(), 0)
+
+
+def _prior_from_target(target: Tensor, batch: Batch) -> Tensor:
+    """The target's disparity, with smooth errors and an error for each object, blurred."""
+    disparity = torch.where(target > 0, 1 / target, 0)
+    strength = log_uniform(target, *SHARP_ERROR_RANGE)
+    error = layered_field(target, SHARP_ERROR_OCTAVES)
+    if "objects" in batch:
+        error = error + OBJECT_ERROR * per_segment(batch["objects"])
+    deviation = log_uniform(target, *SHARP_BLUR_RANGE)
+    return _gaussian_blur(disparity * (strength * error).exp(), deviation, radius=8)
+
+
+def _distort_prior(prior: Tensor, batch: Batch) -> Tensor:
+    """The prior with objects erased in places, smooth errors, the photo's texture, and a nonlinear response."""
+    erased_share = (smooth_field(prior, wavelength=40) - uniform(prior, *ERASING_THRESHOLD_RANGE)).clamp(0, 1)
+    prior = prior.lerp(blur(prior, factor=24), erased_share)
+
+    grey = batch["image"].float().mean(1, keepdim=True) / 255
+    texture = blur(grey, factor=3) - blur(grey, factor=24)
+    copied_texture = texture * smooth_field(prior, wavelength=64)
+    error = layered_field(prior, DISTORTION_OCTAVES) + TEXTURE_ERROR * copied_texture
+    strength = uniform(prior, *DISTORTION_RANGE)
+    exponent = log_uniform(prior, *EXPONENT_RANGE)
+    return (prior.relu() * (strength * error).exp()) ** exponent
+
+
+def _gaussian_blur(values: Tensor, deviation: Tensor, radius: int) -> Tensor:
+    """Blur each image by its own (B, 1, 1, 1) deviation."""
     taps = torch.arange(-radius, radius + 1, device=values.device)
     kernel = (-0.5 * (taps / deviation).square()).softmax(-1)
-    padded = F.pad(values, (radius,) * 4, mode="replicate").transpose(0, 1)
-    blurred = F.conv2d(F.conv2d(padded, kernel, groups=len(values)), kernel.mT, groups=len(values))
-    return blurred.transpose(0, 1)
+    # As the channels of one image, each can have a kernel of its own.
+    as_channels = F.pad(values, (radius,) * 4, mode="replicate").transpose(0, 1)
+    along_rows = F.conv2d(as_channels, kernel, groups=len(values))
+    return F.conv2d(along_rows, kernel.mT, groups=len(values)).transpose(0, 1)
 
 
 def _warp(values: Tensor, pixels: Tensor) -> Tensor:
+    """Shift each image by a smooth random flow of about ``pixels`` (B, 1, 1, 1), without blending values."""
     height, width = values.shape[-2:]
-    planes = []
-    for side, shape in ((width, (1, -1)), (height, (-1, 1))):
-        shift = uniform(values, -1, 1) + 0.6 * smooth_field(values, 48) + 0.4 * smooth_field(values, 6)
-        centres = torch.arange(side, device=values.device).view(shape) + 0.5
-        planes.append((centres + pixels * shift)[:, 0] * 2 / side - 1)
-    return F.grid_sample(values, torch.stack(planes, -1), "nearest", "border", align_corners=False)
+    columns = torch.arange(width, device=values.device)[None, :] + 0.5
+    rows = torch.arange(height, device=values.device)[:, None] + 0.5
+    columns = columns + pixels * _random_shift(values)
+    rows = rows + pixels * _random_shift(values)
+    grid = torch.stack([columns[:, 0] * 2 / width - 1, rows[:, 0] * 2 / height - 1], -1)  # from -1 to 1
+    return F.grid_sample(values, grid, mode="nearest", padding_mode="border", align_corners=False)
 
 
-def _as_measured(depth: Tensor) -> Tensor:
-    warped = _warp(depth, uniform(depth, 0, 2.4))
-    nearest = -F.max_pool2d(-warped.masked_fill(warped <= 0, torch.inf), 3, 1, 1)
-    # Only across edges: on a smooth surface the warp would just add steps.
-    moved = torch.where(smooth_field(depth, 32) > uniform(depth, -1, 2), nearest, warped)
-    at_edge = ((moved - depth).abs() > 0.04 * depth) & (moved > 0) & moved.isfinite() & (depth > 0)
-    depth = torch.where(at_edge, moved, depth)
-    valid, deviation = (depth > 0).float(), log_uniform(depth, 0.4, 1.2)
-    blended = _gaussian(depth, deviation, 3) / _gaussian(valid, deviation, 3).clamp_min(1e-6)
-    return blended * valid * (uniform(depth, 0, 0.004) * smooth_field(depth, 6)).exp()
-
-
-def _prior_from(target: Tensor, batch: Batch) -> Tensor:
-    disparity = torch.where(target > 0, 1 / target, 0)
-    strength = log_uniform(target, 0.01, 0.12)
-    error = smooth_field(target, 128) + 0.2 * smooth_field(target, 32)
-    if "objects" in batch:
-        error = error + 0.6 * per_segment(batch["objects"])
-    return _gaussian(disparity * (strength * error).exp(), log_uniform(target, 0.3, 4), 8)
-
-
-def _distort(prior: Tensor, batch: Batch) -> Tensor:
-    lost = (smooth_field(prior, 40) - uniform(prior, 0, 2)).clamp(0, 1)
-    prior = prior.lerp(blur(prior, 24), lost)
-    grey = batch["image"].float().mean(1, keepdim=True) / 255
-    texture = (blur(grey, 3) - blur(grey, 24)) * smooth_field(prior, 64)
-    error = smooth_field(prior, 96) + 0.35 * smooth_field(prior, 28) + 0.12 * smooth_field(prior, 10) + 2 * texture
-    return (prior.relu() * (uniform(prior, 0, 0.1) * error).exp()) ** log_uniform(prior, 0.7, 1.4)
+def _random_shift(like: Tensor) -> Tensor:
+    """One component of a flow, of about unit size."""
+    return layered_field(like, MISALIGNMENT_OCTAVES, offset=uniform(like, -1, 1))

@@ -8,12 +8,26 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from depthsuite.batches import Batch
-from depthsuite.completion.synthesis.fields import chance, log_uniform, per_segment, smooth_field, uniform
+from depthsuite.completion.synthesis.fields import (
+    chance,
+    layered_field,
+    log_uniform,
+    per_segment,
+    smooth_field,
+    uniform,
+)
 from depthsuite.errors import InputError
 from depthsuite.nn.resizing import unit_range
 from depthsuite.runtime.specs import Configurable
 
-_LABELS = 4096
+MAX_SEGMENTS = 4096  # labels wrap around past this, so that no step waits on the device for their count
+# Relative disparity has an unknown shift. Added to a map in 0..1, these make the far end 11 to 2 times the near one.
+DISPARITY_SHIFT_RANGE = (0.1, 1.0)
+STRENGTH_RANGE = (0.2, 1)  # each image's share of ``scale``, and of ``distortion``
+DISTORTION_OCTAVES = {96: 1.0, 32: 0.3}  # wavelength in pixels: amplitude
+FILL_WINDOW = 5
+HIDDEN_SHARE_RANGE = (0.1, 0.5)
+HIDDEN_PATCH_THRESHOLD = 0.8  # a field of about unit variance is above this in the hidden patches
 
 
 @dataclass
@@ -39,33 +53,45 @@ class PairSynthesizer(Configurable):
     def __call__(self, batch: Batch) -> Tensor:
         """(B, 1, H, W) pseudo depth in no particular unit, 0 where there is none."""
         relative, segments = _source(batch)
-        # Relative disparity has an unknown shift, which sets the scene's depth range.
-        depth = 1 / (unit_range(relative) + log_uniform(relative, 0.1, 1.0))
-        labels = segments.flatten(1).long() % _LABELS
-        means = depth.new_zeros(len(depth), _LABELS)
-        means = means.scatter_reduce(1, labels, depth.flatten(1), "mean", include_self=False)
-        mean = means.gather(1, labels).view_as(depth)
+        depth = 1 / (unit_range(relative) + log_uniform(relative, *DISPARITY_SHIFT_RANGE))
+        mean = _segment_means(depth, segments)
         relief = (depth - mean) * (self.stretch * per_segment(segments)).exp()
-        log_factor = uniform(depth, 0.2, 1) * self.scale * per_segment(segments)
+        stretched = torch.maximum(mean + relief, depth / 2)  # a strong stretch could take depth below zero
+
+        log_factor = uniform(depth, *STRENGTH_RANGE) * self.scale * per_segment(segments)
         if self.distortion:
-            wobble = smooth_field(depth, 96) + 0.3 * smooth_field(depth, 32)
-            log_factor = log_factor + uniform(depth, 0.2, 1) * self.distortion * wobble
-        depth = torch.maximum(mean + relief, depth / 2) * log_factor.exp() * (segments > 0)
-        for _ in range(self.fill_passes if self.gaps == "fill" else 0):
-            depth = fill_gaps(depth)
+            smooth_error = layered_field(depth, DISTORTION_OCTAVES)
+            log_factor = log_factor + uniform(depth, *STRENGTH_RANGE) * self.distortion * smooth_error
+        depth = torch.where(segments > 0, stretched * log_factor.exp(), 0)
+
+        if self.gaps == "fill":
+            for _ in range(self.fill_passes):
+                depth = fill_gaps(depth)
         return depth
 
 
 def fill_gaps(depth: Tensor) -> Tensor:
-    """Each zero takes the mean of the non-zero pixels in its 5x5 window, if there are any."""
-    total, count = F.avg_pool2d(torch.cat([depth, (depth > 0).to(depth)], 1), 5, 1, 2).split(1, 1)
-    return torch.where(depth > 0, depth, total / count.clamp_min(1e-3))
+    """Each zero of a (B, 1, H, W) map takes the mean of the non-zero pixels in its 5x5 window, if there are any."""
+    known = depth > 0
+    pooled = F.avg_pool2d(torch.cat([depth, known.to(depth)], 1), FILL_WINDOW, stride=1, padding=FILL_WINDOW // 2)
+    mean_with_zeros, known_share = pooled.split(1, 1)
+    return torch.where(known, depth, mean_with_zeros / known_share.clamp_min(1e-3))
 
 
 def hold_out_points(measured: Tensor) -> tuple[Tensor, Tensor]:
-    """Split real points into an input and a target: some at random, and some in whole patches."""
-    hidden = (torch.rand_like(measured) < uniform(measured, 0.1, 0.5)) | (smooth_field(measured, 16) > 0.8)
-    return measured * ~hidden, measured * hidden
+    """Split (B, 1, H, W) real points into an input and a target: some at random, and some in whole patches."""
+    at_random = torch.rand_like(measured) < uniform(measured, *HIDDEN_SHARE_RANGE)
+    in_patches = smooth_field(measured, wavelength=16) > HIDDEN_PATCH_THRESHOLD
+    hidden = torch.where(at_random | in_patches, measured, 0)
+    return measured - hidden, hidden
+
+
+def _segment_means(depth: Tensor, segments: Tensor) -> Tensor:
+    """(B, 1, H, W): at each pixel, the mean depth of its segment."""
+    labels = segments.flatten(1).long() % MAX_SEGMENTS
+    means = depth.new_zeros(len(depth), MAX_SEGMENTS)
+    means = means.scatter_reduce(1, labels, depth.flatten(1), "mean", include_self=False)
+    return means.gather(1, labels).view_as(depth)
 
 
 def _source(batch: Batch) -> tuple[Tensor, Tensor]:
@@ -77,8 +103,7 @@ def _source(batch: Batch) -> tuple[Tensor, Tensor]:
     grey = batch["image"].float().mean(1, keepdim=True)
     if "segments" not in batch:
         return grey, batch["image_segments"]
-    from_image = chance(grey, 0.5)
-    return (
-        torch.where(from_image, grey, batch["prior"]),
-        torch.where(from_image, batch["image_segments"], batch["segments"]),
-    )
+    from_image = chance(grey, probability=0.5)
+    relative = torch.where(from_image, grey, batch["prior"])
+    segments = torch.where(from_image, batch["image_segments"], batch["segments"])
+    return relative, segments
