@@ -7,6 +7,9 @@ import numpy as np
 
 from depthsuite.completion.segmenters.base import Segmenter
 
+SMOOTHING = 0.5  # the deviation of the blur before merging, in pixels
+MAX_LABEL = np.iinfo(np.int16).max
+
 
 @dataclass
 class GraphSegmenter(Segmenter):
@@ -25,11 +28,14 @@ class GraphSegmenter(Segmenter):
     def __call__(self, picture: np.ndarray) -> np.ndarray:
         from skimage.segmentation import felzenszwalb
 
-        smallest = max(int(self.min_share * picture.shape[0] * picture.shape[1]), 1)
-        channels = -1 if picture.ndim == 3 else None
-        labels = felzenszwalb(picture, self.scale, 0.5, smallest, channel_axis=channels)
-        labels = (labels % 32767 + 1).astype(np.int16)
+        height, width = picture.shape[:2]
+        min_pixels = max(int(self.min_share * height * width), 1)
+        channel_axis = -1 if picture.ndim == 3 else None
+        labels = felzenszwalb(picture, self.scale, sigma=SMOOTHING, min_size=min_pixels, channel_axis=channel_axis)
+        labels = (labels % MAX_LABEL + 1).astype(np.int16)  # from 1, since 0 means no segment
         if self.border:
-            window = np.ones((2 * self.border + 1,) * 2, np.uint8)
-            labels[cv2.dilate(labels, window) != cv2.erode(labels, window)] = 0
+            side = 2 * self.border + 1
+            window = np.ones((side, side), np.uint8)
+            near_boundary = cv2.dilate(labels, window) != cv2.erode(labels, window)
+            labels[near_boundary] = 0
         return labels

@@ -11,20 +11,26 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from depthsuite.completion.segmenters.base import Segmenter
-from depthsuite.nn.resizing import resize
+from depthsuite.nn.resizing import Size, resize
 from depthsuite.runtime.digests import files_digest
 from depthsuite.runtime.hardware import Precision, pick_device, pick_dtype
 from depthsuite.runtime.threads import on_network_thread
 from depthsuite.weights.hub import model_file
 
-_PROMPTS_AT_ONCE = 4
+MASK_SIDE = 256  # SAM decodes masks on a grid this long
+MASK_STRIDE = 4  # pixels of SAM's input for each cell of that grid
+CANDIDATE_PROMPTS = 1024
+PROMPTS_AT_ONCE = 4
+DUPLICATE_IOU = 0.7
+LARGE_MASK_SHARE = 0.5  # a mask of this share of the picture may well hide objects that are still to be found
+STABILITY_MARGIN = 1  # in logits, either side of a mask's threshold
 
 
 @dataclass
 class SamSegmenter(Segmenter):
-    """Prompts come from a grid, coarse first, and one that falls in a known mask is skipped.
+    """Prompts spread evenly over the picture, and one that falls in a known mask is skipped.
 
-    The stock generator decodes all 1,024, and upsamples each mask before it filters them.
+    The stock generator decodes a grid of 1,024 prompts, and upsamples each mask before it filters them.
 
     Args:
         weights: A hub id or folder in transformers' format, or an official .pth.
@@ -43,14 +49,15 @@ class SamSegmenter(Segmenter):
     def _file(self) -> Path:
         return model_file(self.weights, "model.safetensors", "To run without SAM, use --data.segmenter GraphSegmenter.")
 
-    def identity(self) -> tuple:
+    def identity(self) -> tuple[Any, ...]:
         return *super().identity(), files_digest([self._file])
 
     @cached_property
     def model(self) -> Any:
         from depthsuite.completion.segmenters.sam_network import RelativeAttention, load_sam
 
-        model, device = load_sam(self._file), pick_device()
+        model = load_sam(self._file)
+        device = pick_device()
         for block in model.image_encoder.blocks:
             block.attn = RelativeAttention(block.attn)
         for part in (model.image_encoder, model.mask_decoder):  # the prompts' coordinates need float32
@@ -63,50 +70,74 @@ class SamSegmenter(Segmenter):
     @torch.no_grad()
     def _segment(self, picture: np.ndarray) -> np.ndarray:
         height, width = picture.shape[:2]
-        # Masks are decoded on a grid a quarter of the 1,024-pixel input.
-        grid = round(256 * height / max(height, width)), round(256 * width / max(height, width))
-        logits = self._find_masks(self._embed(picture, grid), grid)
+        long_side = max(height, width)
+        mask_size = round(MASK_SIDE * height / long_side), round(MASK_SIDE * width / long_side)
+        found = self._find_masks(self._embed(picture, mask_size), mask_size)
+        # Smaller masks are painted over larger ones, so that an object stays apart from what surrounds it.
+        found.sort(key=lambda logits: int((logits > 0).sum()), reverse=True)
         labels = np.zeros((height, width), np.int16)
-        # Larger masks go down first, so that an object stays apart from what surrounds it.
-        for label, mask in enumerate(sorted(logits, key=lambda mask: -int((mask > 0).sum())), 1):
-            labels[(F.interpolate(mask[None, None], (height, width), mode="bilinear") > 0)[0, 0].cpu().numpy()] = label
+        for label, logits in enumerate(found, start=1):
+            enlarged = F.interpolate(logits[None, None], (height, width), mode="bilinear")[0, 0]
+            labels[(enlarged > 0).cpu().numpy()] = label
         return labels
 
-    def _embed(self, picture: np.ndarray, grid: tuple[int, int]) -> Tensor:
-        """SAM pads the picture to a square. Leaving those tokens out is faster, but finds fewer objects."""
+    def _embed(self, picture: np.ndarray, mask_size: Size) -> Tensor:
+        """The picture's (1, 256, 64, 64) embedding.
+
+        SAM pads the picture to a square. Leaving those tokens out is faster, but finds fewer objects.
+        """
         pixels = torch.tensor(np.atleast_3d(picture), device=self.model.device).permute(2, 0, 1)
-        pixels = self.model.preprocess(resize(pixels.expand(1, 3, -1, -1), (4 * grid[0], 4 * grid[1])))
+        input_size = MASK_STRIDE * mask_size[0], MASK_STRIDE * mask_size[1]
+        pixels = self.model.preprocess(resize(pixels.expand(1, 3, -1, -1), input_size))
         return self.model.image_encoder(pixels.to(pick_dtype(pixels.device, self.precision)))
 
-    def _find_masks(self, embedding: Tensor, grid: tuple[int, int]) -> list[Tensor]:
-        engine = torch.quasirandom.SobolEngine(2, scramble=True, seed=0)
-        waiting = (engine.draw(1024) * torch.tensor(grid)).long().to(embedding.device)
-        covered = torch.zeros(grid, dtype=torch.bool, device=embedding.device)
+    def _find_masks(self, embedding: Tensor, mask_size: Size) -> list[Tensor]:
+        """The logits of distinct masks, each of ``mask_size``."""
+        # However early a Sobol sequence is cut off, it covers the picture evenly.
+        sobol = torch.quasirandom.SobolEngine(dimension=2, scramble=True, seed=0)
+        waiting = (sobol.draw(CANDIDATE_PROMPTS) * torch.tensor(mask_size)).long().to(embedding.device)
+        covered = torch.zeros(mask_size, dtype=torch.bool, device=embedding.device)
         found: list[Tensor] = []
-        for _ in range(0, self.max_prompts, _PROMPTS_AT_ONCE):
-            waiting = waiting[~covered[waiting[:, 0], waiting[:, 1]]]
-            if not len(waiting):
+        for _ in range(0, self.max_prompts, PROMPTS_AT_ONCE):
+            rows, columns = waiting.unbind(1)
+            waiting = waiting[~covered[rows, columns]]
+            if len(waiting) == 0:
                 break
-            prompts, waiting = waiting[:_PROMPTS_AT_ONCE], waiting[_PROMPTS_AT_ONCE:]
-            for logits in self._decode(embedding, prompts, grid):
+            prompts = waiting[:PROMPTS_AT_ONCE]
+            waiting = waiting[PROMPTS_AT_ONCE:]
+            for logits in self._decode(embedding, prompts, mask_size):
                 mask = logits > 0
-                if not any(2 * (mask & (old > 0)).sum() > 1.4 * (mask | (old > 0)).sum() for old in found):
-                    found.append(logits)
-                    # A mask of half the picture may well hide objects that are still to be found.
-                    covered |= mask & (mask.float().mean() < 0.5)
+                if any(_iou(mask, earlier > 0) > DUPLICATE_IOU for earlier in found):
+                    continue
+                found.append(logits)
+                if mask.float().mean() < LARGE_MASK_SHARE:
+                    covered |= mask
         return found
 
-    def _decode(self, embedding: Tensor, prompts: Tensor, grid: tuple[int, int]) -> Tensor:
-        """The good masks of (N, 2) row and column prompts, as logits, best first."""
-        points = prompts.flip(1)[:, None] * 4 + 1.5, torch.ones_like(prompts[:, :1])
-        sparse, dense = self.model.prompt_encoder(points, None, None)
-        # One pixel-major map for all prompts, so that the decoder's tokens are contiguous.
-        positions, dense = (
-            maps[:1].to(embedding, memory_format=torch.channels_last)
-            for maps in (self.model.prompt_encoder.get_dense_pe(), dense)
+    def _decode(self, embedding: Tensor, prompts: Tensor, mask_size: Size) -> Tensor:
+        """The good masks of (N, 2) row and column prompts, as (M, *mask_size) logits, best first."""
+        cell_centre = (MASK_STRIDE - 1) / 2
+        input_xy = prompts.flip(1)[:, None] * MASK_STRIDE + cell_centre
+        is_foreground = torch.ones_like(prompts[:, :1])
+        point_tokens, no_mask = self.model.prompt_encoder(points=(input_xy, is_foreground), boxes=None, masks=None)
+        # One channels-last map serves all prompts, so that the decoder's tokens are contiguous.
+        positions = self.model.prompt_encoder.get_dense_pe().to(embedding, memory_format=torch.channels_last)
+        no_mask = no_mask[:1].to(embedding, memory_format=torch.channels_last)
+        logits, quality = self.model.mask_decoder(
+            embedding, positions, point_tokens.to(embedding), no_mask, multimask_output=True
         )
-        logits, quality = self.model.mask_decoder(embedding, positions, sparse.to(embedding), dense, True)
-        logits, quality = logits[..., : grid[0], : grid[1]].flatten(0, 1).float(), quality.flatten().float()
-        stability = (logits > 1).sum((1, 2)) / (logits > -1).sum((1, 2)).clamp_min(1)
+        height, width = mask_size
+        logits = logits[..., :height, :width].flatten(0, 1).float()
+        quality = quality.flatten().float()
+
+        inner_area = (logits > STABILITY_MARGIN).sum((1, 2))
+        outer_area = (logits > -STABILITY_MARGIN).sum((1, 2))
+        stability = inner_area / outer_area.clamp_min(1)
         good = (quality > self.min_iou) & (stability > self.min_stability)
-        return logits[good][quality[good].argsort(descending=True)]
+        best_first = quality[good].argsort(descending=True)
+        return logits[good][best_first]
+
+
+def _iou(first: Tensor, second: Tensor) -> Tensor:
+    """Intersection over union of two boolean masks."""
+    return (first & second).sum() / (first | second).sum().clamp_min(1)
