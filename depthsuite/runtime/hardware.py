@@ -23,18 +23,21 @@ def pick_device(name: str | torch.device | None = None) -> torch.device:
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
-    """Elsewhere bfloat16 is emulated, and slower than float32."""
+    """Whether the device has bfloat16 in hardware. Emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 def pick_dtype(device: torch.device, precision: Precision = "auto") -> torch.dtype:
-    lowered = has_fast_bfloat16(device) if precision == "auto" else precision == "bfloat16"
-    return torch.bfloat16 if lowered else torch.float32
+    """The type to run a network in. ``auto`` is bfloat16 where that is fast."""
+    if precision == "auto":
+        return torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
+    return torch.bfloat16 if precision == "bfloat16" else torch.float32
 
 
 def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
+    """A region of mixed precision if ``dtype`` is bfloat16, and of plain float32 otherwise."""
     return torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16)
 
 

@@ -1,21 +1,30 @@
 """Overlapping file work with a network: helper threads decode and write, and hand the network's calls back.
 
-Each thread that runs PyTorch gets a team of its own, and with more teams than cores all of them slow
-down by half. So networks stay on the one thread.
+Each thread that runs PyTorch starts its own pool of compute threads, and with more of those than cores
+all of them slow down by half. So networks stay on the one thread.
 """
 
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-# A helper's request, or None to say that it has finished an item.
-_Calls = SimpleQueue[tuple[Callable[[], Any], Future] | None]
 
-_helper = threading.local()
+
+class _Request(NamedTuple):
+    """A call that a helper wants the network thread to make, and the future in which it awaits the result."""
+
+    call: Callable[[], Any]
+    answer: Future[Any]
+
+
+# None carries no request: it wakes the network thread when a helper has finished an item.
+_RequestQueue = SimpleQueue[_Request | None]
+
+_this_thread = threading.local()  # has the attribute ``requests`` in helper threads alone
 
 
 def map_on_helpers(
@@ -25,42 +34,50 @@ def map_on_helpers(
 
     Close it if it is left unfinished, or its helpers wait for ever.
     """
-    calls: _Calls = SimpleQueue()
-    with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_helper, "calls", calls)) as pool:
+    requests: _RequestQueue = SimpleQueue()
+
+    def become_helper() -> None:
+        _this_thread.requests = requests
+
+    with ThreadPoolExecutor(threads, initializer=become_helper) as pool:
         futures: list[Future[Result]] = []
         try:
-            futures.extend(pool.submit(work, item) for item in items)
+            for item in items:
+                futures.append(pool.submit(work, item))
             for future in futures:
-                for call, answer in _requests_until(future, calls):
-                    _answer(call, answer)
+                for request in _requests_until_done(future, requests):
+                    _serve(request)
                 yield future.result()
         finally:
+            # A helper that is waiting for an answer must be released, or the pool could never close.
             pool.shutdown(wait=False, cancel_futures=True)
             for future in futures:
-                for _, answer in _requests_until(future, calls):
-                    answer.cancel()
+                for request in _requests_until_done(future, requests):
+                    request.answer.cancel()
 
 
 def on_network_thread(call: Callable[[], Result]) -> Result:
     """``call()``, run by the thread that started this helper. Any other thread runs it itself."""
-    if not hasattr(_helper, "calls"):
+    if not hasattr(_this_thread, "requests"):
         return call()
     answer: Future[Result] = Future()
-    _helper.calls.put((call, answer))
+    _this_thread.requests.put(_Request(call, answer))
     return answer.result()
 
 
-def _requests_until(future: Future, calls: _Calls) -> Iterator[tuple[Callable[[], Any], Future]]:
-    future.add_done_callback(lambda _: calls.put(None))
+def _requests_until_done(future: Future[Any], requests: _RequestQueue) -> Iterator[_Request]:
+    """Every helper's requests, as they arrive, until ``future`` is done."""
+    future.add_done_callback(lambda _: requests.put(None))
     while not future.done():
-        if request := calls.get():
+        request = requests.get()
+        if request is not None:
             yield request
 
 
-def _answer(call: Callable[[], Any], answer: Future) -> None:
+def _serve(request: _Request) -> None:
     try:
-        answer.set_result(call())
-    except Exception as error:
-        answer.set_exception(error)
+        request.answer.set_result(request.call())
+    except Exception as error:  # raised again, as it is, in the helper that asked
+        request.answer.set_exception(error)
     finally:
-        answer.cancel()  # releases the helper after Ctrl-C; does nothing once it is answered
+        request.answer.cancel()  # releases the helper after Ctrl-C; does nothing once it is answered
