@@ -12,6 +12,7 @@ def model_file(source: str, filename: str, remedy: str) -> Path:
         remedy: What the error tells the user to do instead.
     """
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import HTTPError  # that of whichever HTTP library this version of the client uses
 
     local = Path(source).expanduser()
     if local.is_file():
@@ -23,7 +24,9 @@ def model_file(source: str, filename: str, remedy: str) -> Path:
     try:
         cached = try_to_load_from_cache(source, filename)
         return Path(cached if isinstance(cached, str) else hf_hub_download(source, filename))
-    except Exception as error:  # the hub's client raises its HTTP library's errors too
+    # OSError: no such repository or file, no access, offline, or a full disk. ValueError: a malformed id.
+    # HTTPError: a failing proxy or a broken transfer. RuntimeError: a failed transfer from Xet storage.
+    except (OSError, ValueError, HTTPError, RuntimeError) as error:
         raise InputError(
             f"'{source}' is not a local path, and its {filename} could not be downloaded from the "
             f"Hugging Face hub ({type(error).__name__}). Check the name and the connection. {remedy}"
