@@ -19,9 +19,11 @@ def files_by_name(folder: Path, suffixes: Collection[str], skip: Iterable[Path |
     found: dict[str, list[Path]] = {}
     skipped = {path.resolve() for path in skip if path}
     for parent, children, files in os.walk(folder, followlinks=True):
+        # os.walk descends only into the folders that are left in this list.
         children[:] = [name for name in children if _visible(name) and Path(parent, name).resolve() not in skipped]
-        for path in (Path(parent, name) for name in sorted(files) if _visible(name)):
-            if path.suffix.lower() in suffixes:
+        for filename in sorted(files):
+            path = Path(parent, filename)
+            if _visible(filename) and path.suffix.lower() in suffixes:
                 name = path.relative_to(folder).with_suffix("").as_posix()
                 found.setdefault(unicodedata.normalize("NFC", name), []).append(path)
     return dict(sorted(found.items()))

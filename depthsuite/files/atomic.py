@@ -39,7 +39,13 @@ def write_json(target: Path, content: object) -> None:
 
 def refuse_overwrite(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Raise if an output is an input under any name."""
-    identities = {(stat.st_dev, stat.st_ino) for stat in (p.stat() for p in inputs if p.exists())}
+    input_identities = {_identity(path) for path in inputs if path.exists()}
     for output in outputs:
-        if output.exists() and (output.stat().st_dev, output.stat().st_ino) in identities:
+        if output.exists() and _identity(output) in input_identities:
             raise InputError(f"{output} is an input and would be overwritten. Choose another --out.")
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    """The device and the inode, which every link to a file shares."""
+    status = path.stat()
+    return status.st_dev, status.st_ino

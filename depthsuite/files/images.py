@@ -1,28 +1,40 @@
 """Photos."""
 
 import io
+import struct
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from depthsuite.errors import InputError, reading
+from depthsuite.files.arrays import open_npy
 from depthsuite.files.atomic import write_bytes
 
 MAX_PIXELS = 64_500_000
+MIN_SIDE = 8
 MAX_ASPECT = 8
 PHOTO_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".npy"})
+# What PIL raises for a damaged file besides OSError, ValueError and EOFError: pass these to ``reading``.
+IMAGE_ERRORS = (SyntaxError, struct.error, OverflowError, NotImplementedError, Image.DecompressionBombError)
+
+# PIL computes with the values of TIFF and EXIF tags without checking their types.
+_TAG_ERRORS = (TypeError, AttributeError, KeyError, ZeroDivisionError)
+# Cameras store 10, 12 or 14 bits in 16, so a photo's white is the first of these that no pixel exceeds.
+_INTEGER_WHITES = (255, 1023, 4095, 16383, 65535)
+_FLOAT_WHITES = (1, *_INTEGER_WHITES)
 
 
 def check_size(shape: tuple[int, ...], origin: object) -> None:
+    """Raise unless an (H, W, ...) shape is within the limits. ``origin`` names the image in the message."""
     height, width = shape[:2]
     if height * width > MAX_PIXELS:
         raise InputError(
             f"{origin} is {width}x{height}; the limit is {MAX_PIXELS // 10**6} megapixels. Shrink it first."
         )
-    if min(height, width) < 8 or max(height, width) > MAX_ASPECT * min(height, width):
+    if min(height, width) < MIN_SIDE or max(height, width) > MAX_ASPECT * min(height, width):
         raise InputError(
-            f"{origin} is {width}x{height}; expected at least 8 pixels a side, and at most "
+            f"{origin} is {width}x{height}; expected at least {MIN_SIDE} pixels a side, and at most "
             f"{MAX_ASPECT} times as long as wide. Crop or enlarge it."
         )
 
@@ -34,7 +46,7 @@ def open_image(source: Path | bytes, origin: object) -> Image.Image:
     except Image.DecompressionBombError as error:
         raise InputError(f"{origin} is past the limit of {MAX_PIXELS // 10**6} megapixels. Shrink it first.") from error
     try:
-        check_size(image.size[::-1], origin)
+        check_size((image.height, image.width), origin)
     except InputError:
         image.close()
         raise
@@ -44,14 +56,18 @@ def open_image(source: Path | bytes, origin: object) -> Image.Image:
 def read_photo(source: Path | bytes, origin: object = None) -> np.ndarray:
     """An upright uint8 (H, W, 3) photo from an image file, its bytes, or a .npy array."""
     origin = origin or source
-    with reading(str(origin), "a photo"):
-        if isinstance(source, Path) and source.suffix.lower() == ".npy":
-            return as_photo(np.load(source, mmap_mode="r"), origin)
-        with open_image(source, origin) as image:
-            ImageOps.exif_transpose(image, in_place=True)
-            if image.mode.startswith("I"):
-                return as_photo(np.array(image).astype(np.uint16), origin)
-            return as_photo(np.array(image if image.mode == "F" else image.convert("RGB")), origin)
+    if isinstance(source, Path) and source.suffix.lower() == ".npy":
+        return as_photo(open_npy(source, origin, "a photo"), origin)
+    with reading(str(origin), "a photo", *IMAGE_ERRORS), open_image(source, origin) as image:
+        with reading(str(origin), "a photo", *_TAG_ERRORS):
+            ImageOps.exif_transpose(image, in_place=True)  # also decodes the pixels
+        if image.mode.startswith("I"):  # grey, in whole numbers of 16 or 32 bits
+            pixels = np.array(image).astype(np.uint16)
+        elif image.mode == "F":  # grey, in floats
+            pixels = np.array(image)
+        else:
+            pixels = np.array(image.convert("RGB"))
+    return as_photo(pixels, origin)
 
 
 def as_photo(pixels: np.ndarray, origin: object = "The photo") -> np.ndarray:
@@ -70,11 +86,12 @@ def as_photo(pixels: np.ndarray, origin: object = "The photo") -> np.ndarray:
             raise InputError(
                 f"{origin} spans {low}..{high}; expected 0..1, 0..255 or 0..65535. Undo its normalisation."
             )
-        # Cameras store 10 or 12 bits in 16, so the white level is the next such power of two.
-        whites = (1, 255, 1023, 4095, 16383, 65535)[pixels.dtype.kind != "f" :]
-        white = next(white for white in whites if high <= white)
+        whites = _FLOAT_WHITES if pixels.dtype.kind == "f" else _INTEGER_WHITES
+        white = min(level for level in whites if high <= level)
         pixels = np.rint(pixels * np.float32(255 / white)).astype(np.uint8)
-    return np.require(np.repeat(pixels, 3, 2) if pixels.shape[2] == 1 else pixels, requirements=["C", "W", "E"])
+    if pixels.shape[2] == 1:
+        pixels = np.repeat(pixels, 3, axis=2)
+    return np.require(pixels, requirements=["C_CONTIGUOUS", "WRITEABLE", "ENSUREARRAY"])
 
 
 def write_picture(path: Path, picture: np.ndarray) -> None:
