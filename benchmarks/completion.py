@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections.abc import Iterator
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,11 +11,18 @@ import torch
 
 from benchmarks.harness import Work, measure, row
 from depthsuite.completion.completer import Completer
+from depthsuite.nn.resizing import Size
 from depthsuite.priors import make_prior
 from depthsuite.scenes import render_scene
 
-Size = tuple[int, int]
-FRAMES = {"NYU": ((228, 304), 500), "KITTI": ((352, 1216), 20_000)}
+
+class Frame(NamedTuple):
+    size: Size
+    points: int
+
+
+FRAMES = {"NYU": Frame(size=(228, 304), points=500), "KITTI": Frame(size=(352, 1216), points=20_000)}
+SCENE_SEED = 10**9
 
 
 def rows(options: Namespace) -> Iterator[str]:
@@ -22,7 +30,7 @@ def rows(options: Namespace) -> Iterator[str]:
     with TemporaryDirectory() as folder:
         measure((_save_depth_anything, folder), warm=False)
         for name, frame in FRAMES.items():
-            prior, refiner = measure((_prior, folder, frame[0]), (_refiner, *frame))
+            prior, refiner = measure((_prior, folder, frame.size), (_refiner, frame.size, frame.points))
             yield row(f"Refiner at {name}'s size; peer is our own forward pass of the prior", prior, refiner)
         cases = {
             "Whole completion, 304x228, Depth Anything V2 Small's architecture": (_whole, folder, size, points),
@@ -37,10 +45,13 @@ def rows(options: Namespace) -> Iterator[str]:
 
 
 def example(size: Size, points: int) -> tuple[np.ndarray, np.ndarray]:
-    """A photo and its sparse depth in metres."""
-    scene = render_scene(10**9, "room", (228, 304))
-    depth = cv2.resize(scene.layers[0], size[::-1], interpolation=cv2.INTER_NEAREST)
-    return cv2.resize(scene.image, size[::-1]), depth * (np.random.default_rng(0).random(size) < points / depth.size)
+    """A uint8 (H, W, 3) photo and its (H, W) sparse depth in metres, with about ``points`` points."""
+    height, width = size
+    scene = render_scene(SCENE_SEED, "room", FRAMES["NYU"].size)
+    photo = cv2.resize(scene.image, (width, height))
+    depth = cv2.resize(scene.layers[0], (width, height), interpolation=cv2.INTER_NEAREST)
+    measured = np.random.default_rng(0).random(size) < points / depth.size
+    return photo, np.where(measured, depth, 0)
 
 
 def _save_depth_anything(folder: str) -> Work:
@@ -53,17 +64,26 @@ def _save_depth_anything(folder: str) -> Work:
 
 
 def _prior(name: str, size: Size) -> Work:
-    prior, photo = make_prior(name), example(size, 1)[0]
+    prior = make_prior(name)
+    photo, _ = example(size, points=1)
     return lambda: prior.of_photo(photo)
 
 
 def _refiner(size: Size, points: int) -> Work:
-    completer, (photo, sparse) = Completer("compact"), example(size, points)
+    completer = Completer("compact")
+    photo, depth = example(size, points)
     image = torch.from_numpy(photo).permute(2, 0, 1)[None].to(completer.device)
-    inputs = image, image[:, :1] / 255, torch.from_numpy(sparse)[None, None].to(completer.device)
-    return torch.no_grad()(lambda: completer.refiner(*inputs).depth.sum().item())
+    prior = image[:, :1] / 255  # any map takes as long as a real prior
+    sparse = torch.from_numpy(depth)[None, None].to(completer.device)
+
+    @torch.no_grad()
+    def refine() -> float:
+        return completer.refiner(image, prior, sparse).depth.sum().item()
+
+    return refine
 
 
 def _whole(prior: str, size: Size, points: int, compile: bool = False) -> Work:
-    completer, inputs = Completer(prior, compile=compile), example(size, points)
-    return lambda: completer(*inputs).depth
+    completer = Completer(prior, compile=compile)
+    photo, sparse = example(size, points)
+    return lambda: completer(photo, sparse).depth
