@@ -11,7 +11,7 @@ from datamodules.completion import CompletionData
 from datamodules.frames import Frame, FrameRef, hold_out, not_found
 from depthsuite.batches import Split
 from depthsuite.errors import InputError, reading
-from depthsuite.files.images import open_image, read_photo
+from depthsuite.files.images import IMAGE_ERRORS, open_image, read_photo
 
 HOME = "It is published at https://lmb.informatik.uni-freiburg.de/resources/datasets/RenderedHandposeDataset.en.html."
 METRES_A_STEP = np.float32(5 / 65535)  # of depth's 16 bits, whose high byte is red and low byte green
@@ -51,10 +51,10 @@ def _mask_and_truth(photo: Path) -> tuple[Path, Path]:
 
 def _read(photo: Path, with_truth: bool) -> Frame:
     mask, truth = _mask_and_truth(photo)
-    with reading(mask, "a mask of body parts"), open_image(mask, mask) as labels:
+    with reading(mask, "a mask of body parts", *IMAGE_ERRORS), open_image(mask, mask) as labels:
         frame = {"image": read_photo(photo), "region": np.atleast_3d(np.array(labels))[..., 0] > 0}
     if with_truth:
-        with reading(truth, "depth in the red and green bytes"), open_image(truth, truth) as encoded:
+        with reading(truth, "depth in the red and green bytes", *IMAGE_ERRORS), open_image(truth, truth) as encoded:
             if encoded.mode not in ("RGB", "RGBA") or encoded.size != labels.size:
                 raise InputError(
                     f"{truth} is {encoded.mode} {encoded.size}; expected RGB {labels.size}. Use the original files."

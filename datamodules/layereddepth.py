@@ -17,7 +17,7 @@ from datamodules.shards import Shards, encoded, find_shards
 from depthsuite.batches import Split
 from depthsuite.errors import InputError, reading
 from depthsuite.files.depth import decode_map
-from depthsuite.files.images import read_photo
+from depthsuite.files.images import IMAGE_ERRORS, read_photo
 from depthsuite.layered.tuples import from_benchmark
 
 METRES_A_STEP = np.float32(0.001)
@@ -112,7 +112,7 @@ class _SyntheticSamples(DenseLayerSamples):
         row = self.shards[row_number]
         origin = f"LayeredDepth-Syn image {self.shards.keys[row_number]}"
         try:
-            with reading(origin, "a photo with four depth layers", TypeError):
+            with reading(origin, "a photo with four depth layers", TypeError, *IMAGE_ERRORS):
                 steps = np.stack([decode_map(encoded(row[column]), origin) for column in ENTRY_LAYERS])
                 return read_photo(encoded(row["image.png"]), origin), steps
         except InputError as error:

@@ -17,7 +17,7 @@ from datamodules.frames import Frame, FrameRef, hold_out, not_found
 from depthsuite.batches import Split
 from depthsuite.errors import InputError, reading
 from depthsuite.files.depth import as_depth, read_depth
-from depthsuite.files.images import open_image, read_photo
+from depthsuite.files.images import IMAGE_ERRORS, open_image, read_photo
 from depthsuite.nn.resizing import resize_depth
 
 HOME = "NYU Depth V2 is published at https://cs.nyu.edu/~fergus/datasets/nyu_depth_v2.html."
@@ -130,7 +130,7 @@ def _read_densedepth(path: Path, with_truth: bool) -> tuple[np.ndarray, np.ndarr
     if path.suffix == ".png":
         return read_photo(path), read_depth(_truth_file(path), 1000)
     truth = _truth_file(path)
-    with reading(truth, "8-bit depth with 255 = 10 m"), open_image(truth, truth) as levels:
+    with reading(truth, "8-bit depth with 255 = 10 m", *IMAGE_ERRORS), open_image(truth, truth) as levels:
         return read_photo(path), as_depth(np.array(levels) / DENSEDEPTH_STEPS_PER_METRE, truth)
 
 

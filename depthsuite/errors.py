@@ -20,12 +20,13 @@ def reading(path: str | PathLike[str], expected: str, *errors: type[Exception]) 
         errors: What this decoder raises for a bad file, besides ``OSError``, ``ValueError`` and ``EOFError``.
             Anything else is a bug, and is left to surface as one.
     """
+    bad_file = (OSError, ValueError, EOFError, *errors)
     try:
         yield
     except InputError:
         raise
     except FileNotFoundError as error:
         raise InputError(f"{path} does not exist. Expected {expected}; check the path.") from error
-    except (OSError, ValueError, EOFError, *errors) as error:
+    except bad_file as error:
         cause = (str(error).splitlines() or [type(error).__name__])[0][:200]
         raise InputError(f"Could not read {path} as {expected} ({cause}). Replace it with an intact copy.") from error

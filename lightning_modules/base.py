@@ -15,7 +15,7 @@ from torch.optim import Optimizer
 from torch.optim.lr_scheduler import ReduceLROnPlateau
 
 from depthsuite import migration
-from depthsuite.batches import Batch, frame_of
+from depthsuite.batches import Batch, Split, frame_of
 from depthsuite.errors import InputError
 from depthsuite.interfaces import DataSource, Method, WeightsOrigin, as_data_source
 from depthsuite.metrics.dense import FrameMean
@@ -31,7 +31,7 @@ from depthsuite.weights.sources import open_weights
 from depthsuite.weights.tensors import load_exactly, with_prefix
 from lightning_modules.divergence import BadSteps, DivergedError, check_weights
 from lightning_modules.optimisation import OptimizerFactory, SchedulerFactory, make_optimizer, make_scheduler, own_rate
-from lightning_modules.own_loaders import check_image_range, with_bookkeeping
+from lightning_modules.own_loaders import add_bookkeeping, check_batch
 from lightning_modules.restoring import StoredLoss, build_arguments, stored_arguments
 
 BAD_STEPS_KEY = "skipped_steps"
@@ -66,7 +66,7 @@ class Experiment(Method, LightningModule):
         super().__init__()
         if not isinstance(network, self.network_type):
             raise InputError(
-                f"{type(self).__name__} takes an instance of depthsuite.{self.network_type.__name__}; got {network!r:.60}."
+                f"{type(self).__name__} takes a {self.network_type.__name__} instance; got {network!r:.60}."
             )
         self.network = network
         self.criterion: Any = criterion
@@ -102,14 +102,29 @@ class Experiment(Method, LightningModule):
 
     # Steps
 
-    def on_before_batch_transfer(self, batch: Any, dataloader_idx: int) -> Batch:
-        if isinstance(batch, dict) and {"name", "seed", "padding"} <= batch.keys():
-            return batch  # type: ignore[return-value]
-        batch = with_bookkeeping(batch, self._frames_seen, self.global_rank, self.trainer.world_size)
-        if self._frames_seen == 0:
-            check_image_range(batch)
+    def complete_own_batch(self, batch: Batch, split: Split) -> None:
+        """Fill in, in place, what a batch from the user's own DataLoader leaves out."""
+        self.check_fields(split, batch.keys())
+
+    def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
+        self._start_batch(batch, "train")
+
+    def on_validation_batch_start(self, batch: Any, batch_idx: int, dataloader_idx: int = 0) -> None:
+        self._start_batch(batch, "val")
+
+    def on_test_batch_start(self, batch: Any, batch_idx: int, dataloader_idx: int = 0) -> None:
+        self._start_batch(batch, "test")
+
+    def on_predict_batch_start(self, batch: Any, batch_idx: int, dataloader_idx: int = 0) -> None:
+        self._start_batch(batch, "predict")
+
+    def _start_batch(self, batch: Any, split: Split) -> None:
+        if isinstance(batch, dict) and "padding" in batch:  # from a data module of ours
+            return
+        check_batch(batch, check_values=self._frames_seen == 0)
+        add_bookkeeping(batch, self._frames_seen, self.global_rank, self.trainer.world_size)
         self._frames_seen += len(batch["name"])
-        return batch
+        self.complete_own_batch(batch, split)
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         # Seeding each step makes dropout and synthesis repeat exactly after a resume.

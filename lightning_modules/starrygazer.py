@@ -114,19 +114,17 @@ class StarryGazer(Experiment):
             if field in needed_by and field not in fields:
                 raise InputError(f"{needed_by[field]} needs {remedy}")
 
-    def on_before_batch_transfer(self, batch: Any, dataloader_idx: int) -> Batch:
-        from_own_loader = not (isinstance(batch, dict) and "padding" in batch)
-        batch = super().on_before_batch_transfer(batch, dataloader_idx)
-        if not from_own_loader:
-            return batch
-        split: Split = "test" if self.trainer.testing else "predict" if self.trainer.predicting else "train"
+    def complete_own_batch(self, batch: Batch, split: Split) -> None:
         if "sparse" in batch:
             batch.setdefault("measured", batch["sparse"])
-        needs_segments = "segments" in self.network.required_fields() or (split == "train" and "pairs" in self.targets)
-        if needs_segments and "segments" not in batch and "prior" in batch:
+        makes_pairs = split in ("train", "val") and "pairs" in self.targets
+        if (
+            (makes_pairs or "segments" in self.network.required_fields())
+            and "segments" not in batch
+            and "prior" in batch
+        ):
             batch["segments"] = _segment(batch["prior"])
-        self.check_fields(split, batch.keys())
-        return batch
+        super().complete_own_batch(batch, split)
 
     def loss(self, batch: Batch) -> Tensor:
         network = self._compiled_network if self.training and self.compile_training else self.network
@@ -215,4 +213,4 @@ def _has_points(sparse: Tensor) -> Tensor:
 def _segment(prior: Tensor) -> Tensor:
     """The default segments of a (B, 1, H, W) prior. Our data modules compute them once, and cache them."""
     labels = [GraphSegmenter()(depth_picture(disparity)) for disparity in prior[:, 0].cpu().numpy()]
-    return torch.from_numpy(np.stack(labels))[:, None]
+    return torch.from_numpy(np.stack(labels))[:, None].to(prior.device)

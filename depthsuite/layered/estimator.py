@@ -14,7 +14,7 @@ from depthsuite.weights.sources import AUTHORS_RELEASE, open_weights
 
 
 @dataclass(frozen=True)
-class LayeredDepth:
+class EstimatedLayers:
     """Float32 (4, H, W) maps, nearest first, with 0 where there is no layer.
 
     Attributes:
@@ -61,9 +61,9 @@ class LayerEstimator:
         self.network.to(self.device)
 
     @torch.inference_mode()
-    def __call__(self, image: np.ndarray) -> LayeredDepth:
+    def __call__(self, image: np.ndarray) -> EstimatedLayers:
         """``image`` is uint8 (H, W, 3); grey, RGBA, 16-bit and float photos work too."""
         photo = torch.from_numpy(as_photo(np.asarray(image))).to(self.device)
         with autocast(self.device, self.dtype):
             layers = self.network.estimate(photo.permute(2, 0, 1)[None])
-        return LayeredDepth(*(maps[0].cpu().numpy() for maps in layers))
+        return EstimatedLayers(*(maps[0].cpu().numpy() for maps in layers))

@@ -4,6 +4,7 @@ A spec is ``{"class_path": ..., "init_args": {...}}``, as in a LightningCLI conf
 specs in place of objects, so they open without unpickling.
 """
 
+import dataclasses
 import inspect
 from collections.abc import Mapping
 from functools import partial
@@ -27,12 +28,16 @@ class Configurable:
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         instance = super().__new__(cls)
-        defaults, given = _bind(cls, args, kwargs)
-        vars(instance).update(_arguments=defaults | given, given_arguments=set(given))
+        if not _is_built_from_fields(cls):
+            defaults, given = _bind(cls, args, kwargs)
+            vars(instance).update(_arguments=defaults | given, given_arguments=set(given))
         return instance
 
     def arguments(self) -> dict[str, Any]:
         """The keywords that would build this object again."""
+        cls: Any = type(self)
+        if _is_built_from_fields(cls):
+            return {field.name: getattr(self, field.name) for field in dataclasses.fields(cls) if field.init}
         return dict(self._arguments)
 
 
@@ -98,6 +103,12 @@ def check_buildable(value: Any) -> None:
 def init_args(spec: Spec) -> dict[str, Any]:
     """A spec's arguments. jsonargparse keeps those that go to ``**kwargs`` apart."""
     return {**spec.get("init_args", {}), **spec.get("dict_kwargs", {})}
+
+
+def _is_built_from_fields(cls: type) -> bool:
+    """Whether its constructor is a dataclass's, whose fields already hold the arguments."""
+    constructor_owner = next(base for base in cls.__mro__ if "__init__" in vars(base))
+    return "__dataclass_fields__" in vars(constructor_owner)
 
 
 def _bind(cls: Any, args: tuple, kwargs: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

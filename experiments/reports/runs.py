@@ -4,6 +4,7 @@ import csv
 import os
 import sys
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -87,7 +88,7 @@ def group_seeds(runs: list[Run]) -> dict[str, list[Run]]:
 
 
 def check_one_protocol(runs: list[Run]) -> None:
-    for first, run in zip(runs, runs[1:], strict=False):
+    for first, run in pairwise(runs):
         ours, theirs = first.record.protocol, run.record.protocol
         keys = ours.keys() | theirs.keys()
         if not ("content" in ours and "content" in theirs):  # older records lack it

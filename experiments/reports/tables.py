@@ -10,18 +10,18 @@ _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasci
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     caption: str
     headings: list[str]
     rows: list[list[str]]
 
 
-def tables_of(summary: Summary) -> list[Table]:
+def tables_of(summary: Summary) -> list[TextTable]:
     tables = [_measured(summary), _differences(summary), _by_pattern(summary), _published(summary)]
     return [table for table in tables if table.rows]
 
 
-def _measured(summary: Summary) -> Table:
+def _measured(summary: Summary) -> TextTable:
     protocol = summary.first.record.protocol
     details = ", ".join(f"{key} {value}" for key, value in protocol.items() if key not in ("frames", "content"))
     caption = f"Measured on {summary.first.value('frames') or 0:g} frames ({details}). Mean ± deviation over seeds."
@@ -29,35 +29,35 @@ def _measured(summary: Summary) -> Table:
         [name, summary.seeds(name), *(_spread(summary.values(name, metric)) for metric in summary.metrics)]
         for name in summary.variants
     ]
-    return Table(caption, ["variant", "seeds", *map(summary.heading, summary.metrics)], rows)
+    return TextTable(caption, ["variant", "seeds", *map(summary.heading, summary.metrics)], rows)
 
 
-def _differences(summary: Summary) -> Table:
+def _differences(summary: Summary) -> TextTable:
     rows = []
     for name in summary.variants:
         intervals = [summary.interval(name, metric) for metric in summary.metrics]
         if any(intervals):
             rows.append([name, *("{:+.3g} [{:+.3g}, {:+.3g}]".format(*cell) if cell else "" for cell in intervals)])
     caption = f"Difference from '{summary.reference}', with a 95% paired bootstrap interval over frames."
-    return Table(caption, ["variant", *map(summary.heading, summary.metrics)], rows)
+    return TextTable(caption, ["variant", *map(summary.heading, summary.metrics)], rows)
 
 
-def _by_pattern(summary: Summary) -> Table:
+def _by_pattern(summary: Summary) -> TextTable:
     cells = {(row["method"], row["pattern"]): f"{row['rmse']:.4g}" for row in summary.sparsity()}
     methods = dict.fromkeys(method for method, _ in cells)
     patterns = dict.fromkeys(pattern for _, pattern in cells)
     rows = [[method, *(cells.get((method, pattern), "") for pattern in patterns)] for method in methods]
-    return Table(f"{summary.heading('rmse')} by sparse pattern.", ["method", *patterns], rows)
+    return TextTable(f"{summary.heading('rmse')} by sparse pattern.", ["method", *patterns], rows)
 
 
-def _published(summary: Summary) -> Table:
+def _published(summary: Summary) -> TextTable:
     metrics = dict.fromkeys(metric for figures in summary.published.values() for metric in figures)
     rows = []
     for name, figures in summary.published.items():
         cells = {metric: f"{summary.in_table_unit(metric, value):.5g}" for metric, value in figures.items()}
         rows.append([f"{name} (published)", *(cells.get(metric, "") for metric in metrics)])
     caption = "Published by the paper for its full benchmark, and not measured here."
-    return Table(caption, ["method", *map(summary.heading, metrics)], rows)
+    return TextTable(caption, ["method", *map(summary.heading, metrics)], rows)
 
 
 def records_of(summary: Summary) -> list[dict[str, Any]]:
@@ -86,12 +86,12 @@ def escape_markdown(text: str) -> str:
     return re.sub(r"([\\`*|<>&]|\](?=\()|(?<!\w)_|_(?!\w))", r"\\\1", " ".join(text.split()))
 
 
-def markdown(table: Table) -> str:
+def markdown(table: TextTable) -> str:
     header, *rows = ("| " + " | ".join(map(escape_markdown, row)) + " |" for row in [table.headings, *table.rows])
     return "\n".join([escape_markdown(table.caption), "", header, "|---" * len(table.headings) + "|", *rows])
 
 
-def latex(table: Table, title: str) -> str:
+def latex(table: TextTable, title: str) -> str:
     def escape(text: str) -> str:
         return re.sub(r"[\\~^±<>|\[\]&%$#_{}]", lambda match: _LATEX.get(match[0], "\\" + match[0]), text)
 

@@ -182,7 +182,7 @@ def plain_errors(*also: type[Exception]) -> Iterator[None]:
 
 
 def _condensed(message: str) -> str:
-    """jsonargparse reports a level for each class, and a branch for each type of a union. The first leaf says it all."""
+    """The first leaf of jsonargparse's report, which has a level for each class and a branch for each type."""
     keys = []
     for line in (line.strip(" -") for line in message.splitlines()):
         if key := re.fullmatch(r'Parser key "(.+)":', line):

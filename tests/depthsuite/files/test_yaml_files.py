@@ -1,6 +1,6 @@
 """Reading recipes and studies."""
 
-from experiments.configs import read_yaml
+from depthsuite.files.yaml_files import read_yaml
 from tests.depthsuite.files.examples import resavings
 
 
