@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.utils.data import default_collate
 
-from datamodules.layered import RenderedLayers
+from datamodules import RenderedLayers
 from datamodules.nyu import NYU
 from depthsuite.batches import Batch
 from depthsuite.completion.networks.baselines import BASELINES

@@ -1,11 +1,11 @@
 """``fit`` on each data module, beside the same steps on a batch that is already in memory."""
 
 import os
-import sys
 import time
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from importlib import import_module
 from itertools import chain, cycle, islice, repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +17,8 @@ from lightning import Callback
 
 from benchmarks.harness import Timing, row
 from depthsuite.batches import Batch
-from experiments.training.runs import configure
+from experiments.training.arguments import Arguments
+from experiments.training.resolver import resolve
 
 # Loaded and held batches take turns in one run. A turn on a GPU outlasts what its loaders have queued.
 STEPS_A_TURN, TURNS = (300, 4) if torch.cuda.is_available() else (1, 16)
@@ -33,8 +34,7 @@ class _Clock(Callback):
 
 
 def rows(options: Namespace) -> Iterator[str]:
-    sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-    import trees
+    trees = import_module("tests.support.trees")  # the generated data sets, which only a clone has
 
     with TemporaryDirectory() as name:
         folder = Path(name)
@@ -62,19 +62,23 @@ def rows(options: Namespace) -> Iterator[str]:
             ),
         }
         for label, (recipe, root, flags) in cases.items():
-            args = [f"--config={recipe}", *[f"--data.root={root}"] * bool(root), *flags, f"--run_dir={folder / 'run'}"]
-            held, loaded = _step_times(args)
+            location = [f"--data.root={root}"] if root else []
+            held, loaded = _step_times([f"--config={recipe}", *location, *flags], folder / "run")
             yield row(f"A step of fit on {label}; peer is a batch in memory", held, loaded)
 
 
-def _step_times(args: list[str]) -> list[Timing]:
+def _step_times(args: list[str], folder: Path) -> list[Timing]:
     """The median step on a held batch and on loaded ones, after a turn of each to warm up."""
     off = [f"--trainer.{name}=false" for name in ("logger", "enable_checkpointing", "enable_progress_bar")]
-    cli = configure("fit", [*args, *off, f"--trainer.max_steps={STEPS}", "--trainer.limit_val_batches=0"])
-    clock, data = _Clock(), cli.datamodule
-    vars(cli.trainer)["callbacks"] = [clock]
+    length = f"--trainer.max_steps={STEPS}", "--trainer.limit_val_batches=0"
+    cli = resolve("fit", Arguments.parse([*args, *off, *length])).cli
+    data: Any = cli.build_data()
+    module = cli.build_module()
+    trainer = cli.build_trainer(folder)
+    clock = _Clock()
+    vars(trainer)["callbacks"] = [clock]
     data.train_dataloader = partial(_InTurns, data.train_dataloader)
-    cli.trainer.fit(cli.model, datamodule=data)
+    trainer.fit(module, datamodule=data)
     turns = np.diff(clock.ends[STEPS_A_TURN - 1 :: STEPS_A_TURN])[1:] / STEPS_A_TURN
     return [Timing(float(np.median(turns[first::2])), 0) for first in (0, 1)]
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from depthsuite.errors import InputError
 
 if TYPE_CHECKING:
-    from depthsuite.batches import Batch, Completion, Layers
+    from depthsuite.batches import Batch, Completion, Layers, Split
     from depthsuite.completion.completer import Completer
     from depthsuite.completion.losses import CompletionLoss
     from depthsuite.completion.networks.baselines import GlobalAffine, Linear, LocalFit, Nearest, SegmentAffine
@@ -36,7 +36,7 @@ __version__ = "0.2.0"
 
 # Each name is imported on first use, so that the command line starts without PyTorch.
 _EXPORTS = {
-    "batches": ("Batch", "Completion", "Layers"),
+    "batches": ("Batch", "Completion", "Layers", "Split"),
     "completion.completer": ("Completer",),
     "completion.losses": ("CompletionLoss",),
     "completion.networks.baselines": ("GlobalAffine", "Linear", "LocalFit", "Nearest", "SegmentAffine"),

@@ -15,7 +15,7 @@ from depthsuite.runtime.classes import OUR_PACKAGES
 FORMAT = 2
 
 _FORMAT_1_NETWORKS = ("GuidedRefiner", "PlainRefiner", "SeeGroupNetwork", "CompactDepth")
-_FORMAT_1_OPTIMIZERS = {
+_FORMAT_1_OPTIMIZERS: dict[str, dict[str, str | None]] = {
     "muon": {"optimizer": "depthsuite.Muon", "scheduler": "depthsuite.WarmupStableDecay", "encoder_lr": None},
     "adamw": {"optimizer": "depthsuite.FusedAdamW", "scheduler": "depthsuite.PolynomialDecay"},
 }

@@ -75,7 +75,7 @@ def build_arguments(arguments: Mapping[str, Any], left_out: Mapping[str, str]) -
     built: dict[str, Any] = {name: partial(raise_not_stored, name, path) for name, path in left_out.items()}
     for name, value in arguments.items():
         if name in FACTORIES and value is not None:
-            cls = find_subclass(value["class_path"], FACTORIES[name])
+            cls: Any = find_subclass(value["class_path"], FACTORIES[name])
             built[name] = partial(cls, **build_value(init_args(value)))
         else:
             built[name] = build_value(value)

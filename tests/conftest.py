@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -72,7 +73,7 @@ def recipes(tmp_path_factory, tiny_prior):
         },
         "seegroup": {
             "extends": "seegroup/rendered",
-            "model": {"init_args": {"network": {"init_args": tiny}, "cache_tokens": False, "optimizer": "adamw"}},
+            "model": {"init_args": {"network": {"init_args": tiny}, "cache_tokens": False, "optimizer": "FusedAdamW"}},
             "data": {"init_args": data | {"augment": True}},
         },
     }
@@ -84,8 +85,9 @@ def recipes(tmp_path_factory, tiny_prior):
 
 @pytest.fixture
 def cli(capsys, tmp_path, monkeypatch):
-    """Runs the command in process. ``error`` is text that it must fail with."""
+    """Runs the command in process. ``error`` is text that it must fail with, or ... if it may fail."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))  # each command adds its working folder
 
     def run(*args, error=None):
         capsys.readouterr()
@@ -96,7 +98,7 @@ def cli(capsys, tmp_path, monkeypatch):
         printed = capsys.readouterr()
         if error is None:
             assert status == 0, printed.err
-        else:
+        elif error is not ...:
             assert status != 0
             assert error in printed.err
             assert "Traceback" not in printed.err

@@ -8,11 +8,12 @@ import pytest
 
 from experiments.configs import locate
 from experiments.main import TRAINER_COMMANDS, _parser
-from experiments.training.runs import configure
 from tests.support import trees
+from tests.support.runs import config
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RUN_ELSEWHERE = ("own-method.md",)  # by tests/examples
 
 
 def commands(page):
@@ -22,13 +23,13 @@ def commands(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_parse_and_links_exist(page, monkeypatch):
     monkeypatch.setattr(Path, "exists", lambda path: not str(path).endswith(".ckpt"))
-    for name, *args in commands(page):
+    for name, *args in [] if page.name in RUN_ELSEWHERE else commands(page):
         if name not in TRAINER_COMMANDS:
             options, flags = _parser().parse_known_args([name, *args])
             assert "flags" in options or not flags
             assert "study" not in options or locate(options.study, "studies")
         elif not any("RUN" in arg for arg in args):
-            assert configure("fit", args, build=False).settings["model"]
+            assert config("fit", *args)["model"]
     monkeypatch.undo()
     for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
         assert (page.parent / link).exists(), link

@@ -15,12 +15,13 @@ Base = TypeVar("Base")
 
 def import_path(named: Any) -> str:
     """The shortest path of a class or function: through the outermost package that exports it."""
+    name = named.__qualname__
     parts = named.__module__.split(".")
     for length in range(1, len(parts)):
         package = ".".join(parts[:length])
-        if getattr(sys.modules.get(package), named.__qualname__, None) is named:
-            return f"{package}.{named.__qualname__}"
-    return f"{named.__module__}.{named.__qualname__}"
+        if getattr(sys.modules.get(package), name, None) is named:
+            return f"{package}.{name}"
+    return f"{named.__module__}.{name}"
 
 
 def import_named(path: str) -> Any:

@@ -57,7 +57,7 @@ def run(command: str, arguments: Arguments, report: bool = True) -> Path:
         folder = plan.folder
     else:
         folder = _execute(plan)
-    if report and rank_zero_only.rank == 0:
+    if report and _is_first_rank():
         print_record(folder.read_record())
         print(f"Saved in {folder.path}")
     if plan.is_done and (changed := changed_inputs(plan, plan.found, plan.cli.build_data())):
@@ -126,7 +126,7 @@ def _execute(plan: Plan) -> RunFolder:
 def _holding(plan: Plan) -> AbstractContextManager:
     """The first rank holds the folder for all of them."""
     with ExitStack() as stack:
-        if rank_zero_only.rank == 0:
+        if _is_first_rank():
             stack.enter_context(locked(plan.folder.path, "run", LOCK_WAIT_SECONDS))
             if plan.folder.read_record() != plan.found:  # another run has come and gone since the plan was made
                 raise in_use(plan.folder.path, "run")
@@ -186,6 +186,11 @@ def _record_folder(plan: Plan, trainer: Trainer) -> RunFolder:
     return RunFolder(next(callback.folder for callback in callbacks if isinstance(callback, RunRecord)))
 
 
+def _is_first_rank() -> bool:
+    """By the launcher's variables, so it is known before there is a Trainer."""
+    return rank_zero_only.rank == 0  # type: ignore[attr-defined]
+
+
 def _say(message: str) -> None:
-    if rank_zero_only.rank == 0:
+    if _is_first_rank():
         print(message, file=sys.stderr if message.startswith("warning:") else sys.stdout)

@@ -132,7 +132,8 @@ def test_synthetic_shards_move_layers_up(tmp_path):
     data.workers, data.batch_size = 2, 1
     data.setup("fit")
     batches = list(data.train_dataloader())
-    assert sorted(batch["name"][0] for batch in batches) == list("01234")
+    assert sorted(batch["name"][0] for batch in batches) == list("1234")
+    assert data.splits["val"].names == ["0"] and "0" not in data.samples("test").names
     assert batches[0]["layers"].shape == (1, 4, 42, 42)
 
 

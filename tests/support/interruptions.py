@@ -1,5 +1,6 @@
 """Callbacks that tests name on the command line."""
 
+import json
 import os
 import signal
 from pathlib import Path
@@ -24,3 +25,32 @@ class NoteDraws(Callback):
     def on_train_batch_start(self, trainer, module, batch, batch_idx):
         with Path(f"draws-{trainer.global_rank}.txt").open("a") as file:
             print(*batch["seed"].tolist(), file=file)
+
+
+class Crash(Callback):
+    """Ends the run without saving, as a kill would: at ``hook``, once the step is ``step``."""
+
+    def __init__(self, hook: str, step: int):
+        self.hook, self.step = hook, step
+
+    def _crash_if(self, hook, trainer):
+        if hook == self.hook and trainer.global_step == self.step:
+            raise KilledError
+
+    def on_train_batch_start(self, trainer, *_):
+        self._crash_if("batch", trainer)
+
+    def on_validation_start(self, trainer, *_):
+        self._crash_if("validation", trainer)
+
+    def on_test_start(self, trainer, *_):
+        self._crash_if("test", trainer)
+
+
+class KilledError(OSError):
+    def __init__(self):
+        super().__init__("killed")
+
+
+def callback_flag(name, **settings):
+    return f"--trainer.callbacks+={json.dumps({'class_path': f'{__name__}.{name}', 'init_args': settings})}"

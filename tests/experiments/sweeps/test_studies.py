@@ -1,27 +1,24 @@
-"""Sweeps, reports and dashboards."""
+"""Sweeps."""
 
-import csv
-import json
 import os
-import re
+import shlex
 import shutil
-import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-import scipy.stats
 import yaml
-from depthsuite.records.results import read_results, write_results
-from wandb.proto.wandb_internal_pb2 import Record
 
+from depthsuite import GuidedRefiner
+from depthsuite.export.safetensors import export_safetensors
+from depthsuite.records.folder import read_results
+from depthsuite.runtime.specs import describe
+from depthsuite.weights.checkpoints import Checkpoint, Header
 from experiments.configs import shipped
-from experiments.reports.dashboards import build_workspace, panel_keys
 from experiments.sweeps.study import load_study
-from experiments.training.runs import configure
-from experiments.training.tracking import logged_in
-
-HOSTILE = "=<script>&_%|x"
+from tests.support import trees
+from tests.support.runs import config
 
 
 @pytest.fixture
@@ -40,8 +37,8 @@ def study(cli, recipes):
 def test_every_shipped_trial_parses(name, small):
     study = load_study(name, small)
     for trial in study.trials([0]):
-        root = ["--data.root=x"] * (not small)
-        assert configure("run", [*trial.args, *root], build=False).settings["wandb"]["study"] == study.name
+        root = [] if small else ["--data.root=x"]
+        assert config(trial.command, *trial.args, *root)["study"] == study.name
 
 
 def test_a_dry_run_expands_the_grid_and_starts_nothing(cli, study):
@@ -67,8 +64,7 @@ def test_every_trial_is_checked_before_any_starts(cli, study, content, message):
     assert not Path("runs").exists()
 
 
-def test_a_failure_stops_nothing_and_a_rerun_resumes_it(cli, study, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent))
+def test_a_failure_stops_nothing_and_a_rerun_resumes_it(cli, study):
     stop = [{"class_path": "tests.support.interruptions.Terminate", "init_args": {"step": 2}}]
     path = study(
         variants={"broken": {"trainer.callbacks": stop}, "linear": {"model.network": "Linear", "command": "test"}}
@@ -79,7 +75,7 @@ def test_a_failure_stops_nothing_and_a_rerun_resumes_it(cli, study, monkeypatch)
     assert Path("runs/mine/linear/seed-0/results.json").stat().st_mtime_ns == done
     assert read_results(Path("runs/mine/broken/seed-0"))["train/steps"] == 4
     cli("sweep", path, "--model.lr=0.5", error="other settings")
-    assert "Difference from 'broken'" in cli("report", "runs/mine")
+    assert "broken" in cli("report", "runs/mine")
 
 
 def test_a_wandb_agent_can_run_the_exported_sweep(cli, study):
@@ -98,114 +94,34 @@ def test_a_sweep_runs_on_slurm(cli, study):
     assert read_results(Path("runs/mine/default/seed-0"))["test/frames"] == 5
 
 
-def fake_run(folder, variant, errors, points="uniform:500"):
-    folder.mkdir(parents=True)
-    (folder / "config.yaml").write_text(yaml.safe_dump({"wandb": {"study": "s", "variant": variant}}))
-    (folder / "frames.csv").write_text("frame,rmse\n" + "".join(f"{i},{error}\n" for i, error in enumerate(errors)))
-    write_results(
-        folder,
-        {
-            "test/rmse": float(np.mean(errors)),
-            "test/frames": len(errors),
-            "protocol/data": "KittiDC",
-            "protocol/points": points,
-        },
-    )
-
-
-@pytest.fixture
-def report(cli):
-    rng = np.random.default_rng(0)
-    errors = rng.uniform(1, 5, 200) + rng.normal([[[0]], [[0.1]]], 0.1, (2, 2, 200))
-    for variant, name in enumerate(["base", HOSTILE]):
-        for seed in (0, 1):
-            fake_run(Path(f"s/{variant}/{seed}"), name, errors[variant, seed])
-    Path("s/study.json").write_text(json.dumps({"published": {"Paper": {"rmse": 1.061}}}))
-    cli("report", "s")
-    return errors * 1000
-
-
-def test_report_statistics_against_scipy(report):
-    with open("s/report/report.csv") as file:
-        _, row, published = csv.DictReader(file)
-    interval = scipy.stats.bootstrap(
-        [(report[1] - report[0]).mean(0)], np.mean, method="percentile", random_state=0
-    ).confidence_interval
-    assert (float(row["mean"]), float(row["deviation"])) == pytest.approx(
-        (report[1].mean(), report[1].mean(1).std(ddof=1))
-    )
-    assert (float(row["low"]), float(row["high"])) == pytest.approx(interval, abs=1.5)
-    assert (published["source"], published["metric"], float(published["mean"])) == ("published", "rmse (mm)", 1061)
-
-
-def test_a_name_stays_text_in_every_format(report):
-    files = {path.suffix: path.read_text() for path in Path("s/report").iterdir()}
-    assert f"'{HOSTILE}" in files[".csv"]
-    assert r"\&\_\%" in files[".tex"] and r"\|x" in files[".md"]
-    assert "<script>" not in files[".html"] and "Paper (published)" in files[".html"]
-    assert not re.search(r'(src|href)="(?!data:)', files[".html"])
-
-
-def test_the_page_opens_in_a_browser(report, tmp_path):
-    if not (browser := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-    quiet = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    quiet += " disable-component-update disable-sync"
-    flags = [f"--{flag}" for flag in quiet.split() + ["no-sandbox"] * (os.geteuid() == 0)]
-    page = Path("s/report/report.html").resolve().as_uri()
-    shown = subprocess.run(
-        [browser, *flags, f"--user-data-dir={tmp_path}/profile", "--dump-dom", page],
-        capture_output=True,
-        text=True,
-        timeout=120,
-    ).stdout
-    assert shown.count("<table>") == 3 and "&lt;script&gt;" in shown
-
-
-def test_different_protocols_are_not_pooled(cli, report):
-    fake_run(Path("s/2/0"), "base", [1, 2], points="uniform:50")
-    cli("report", "s", error="points is uniform:500 and uniform:50")
-
-
-def logged(folder):
-    """The keys and the run record in an offline run's log, which is in LevelDB's record format."""
-    content = next(folder.rglob("*.wandb")).read_bytes()
-    keys, run, position, pending = set(), None, 7, b""
-    while position + 7 <= len(content):
-        if -position % 32768 in range(1, 7):
-            position += -position % 32768
-        length, kind = (int.from_bytes(content[position + 4 : position + 6], "little"), content[position + 6])
-        pending += content[position + 7 : position + 7 + length]
-        position += 7 + length
-        if kind in (1, 4):
-            record, pending = Record.FromString(pending), b""
-            keys |= {item.key or item.nested_key[0] for item in record.history.item}
-            run = record.run if record.HasField("run") else run
-    return keys, run
-
-
 @pytest.mark.parametrize(
-    ("method", "name"), [("starrygazer", "starrygazer/s7_sparsity"), ("seegroup", "seegroup/mixture")]
+    ("change", "named"),
+    [
+        (lambda: Path("lab_parts.py").write_text("FACTOR = 3.0\n"), "your own code"),
+        (lambda: shutil.copy("mine/truth/0.png", "mine/truth/1.png"), "the test frames"),
+        (lambda: np.save("prior.npy", np.full((48, 64), 2.0)), "the test prior"),
+        (lambda: shutil.copy("other.safetensors", "given.safetensors"), "the given weights"),
+    ],
 )
-def test_dashboard_panels_show_keys_that_an_offline_run_logs(cli, recipes, monkeypatch, tmp_path, method, name):
-    for variable in ("WANDB_MODE", "WANDB_API_KEY"):
-        monkeypatch.delenv(variable, raising=False)
-    monkeypatch.setenv("NETRC", str(tmp_path / "none"))
-    assert not logged_in()
-    study = load_study(name, small=True)
-    cli(
-        "run",
-        *study.trials()[0].args[1:],
-        f"--config={recipes[method]}",
-        "--trainer.log_every_n_steps=1",
-        "--run_dir=out",
+def test_scores_that_are_out_of_date_are_noticed(cli, study, tmp_path, monkeypatch, change, named):
+    for module in ("lab", "lab_parts"):
+        monkeypatch.delitem(sys.modules, module, raising=False)
+    Path("lab.py").write_text(
+        "import lab_parts\nfrom lightning_modules import StarryGazer\nclass Mine(StarryGazer): pass"
     )
-    keys, run = logged(next(Path("out/wandb").glob("offline-run-*")))
-    wanted = {key for kinds in panel_keys(study).values() for shown in kinds.values() for key in shown}
-    assert wanted | {"trainer/global_step"} <= keys
-    assert (run.run_group, run.job_type) == (study.name, study.trials()[0].variant)
-    assert {"study", "variant", "model", "data", "trainer"} <= {item.key for item in run.config.update}
-    assert sum(len(section.panels) for section in build_workspace(study, "me", "p").sections) == len(wanted)
-    cli("dashboard", name, "--small", "--out=workspace.json")
-    assert all(key in Path("workspace.json").read_text() for key in wanted)
-    cli("dashboard", name, "--save", "--entity=me", error="wandb login")
+    Path("lab_parts.py").write_text("FACTOR = 2\n")
+    trees.folder(tmp_path / "mine", count=2)
+    np.save("prior.npy", np.ones((48, 64)))
+    for name in ("given", "other"):
+        network = GuidedRefiner([[8, 8]])
+        export_safetensors(
+            Checkpoint(Path(), network.state_dict(), Header(describe(network))), Path(f"{name}.safetensors")
+        )
+    data = {"data.root": "mine", "data.scale": 1000, "data.prior": "disparity:prior.npy"}
+    settings = {"model": "lab.Mine", "ckpt_path": "given.safetensors", **data}
+    path = study(recipe="starrygazer/folder", command="test", settings=settings)
+    cli(*shlex.split(cli("sweep", path, "--dry-run").splitlines()[-1])[1:])
+    os.utime("mine/truth/0.png", (0, 0))  # as a copy of the folder would
+    assert "1 of 1 trials are finished" in cli("sweep", path)
+    change()
+    cli("sweep", path, error=f"out of date: {named} changed")

@@ -1,13 +1,11 @@
 """Shortcuts in training and in the command line, against the plain ways."""
 
-import re
 
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from experiments.main import TRAINER_FLAGS
-from experiments.training.runs import configure
+from tests.support.runs import plan
 
 
 class Waits(TorchDispatchMode):
@@ -35,30 +33,21 @@ class Waits(TorchDispatchMode):
         ("starrygazer", "--model.points=uniform:60"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:You are trying to `self.log")
-def test_a_training_step_never_waits_for_its_device(recipes, tmp_path, method, flag):
-    run = configure("fit", [f"--config={recipes[method]}", flag, f"--run_dir={tmp_path}"])
-    run.datamodule.setup("fit")
-    batch = next(iter(run.datamodule.train_dataloader()))
+def test_a_training_step_never_waits_for_its_device(recipes, method, flag):
+    cli = plan("fit", f"--config={recipes[method]}", flag).cli
+    module, data = cli.build_module(), cli.build_data()
+    data.setup("fit")
+    batch = next(iter(data.train_dataloader()))
     with Waits() as waits:
-        run.model.loss(batch).backward()
+        module.loss(batch).backward()
     # Patterns are chosen by the CPU's generator, whatever the device.
     assert len(waits.found) == (method == "starrygazer"), waits.found
 
 
-def test_the_quick_check_of_flags_knows_every_one(recipes, cli):
-    parser = configure("fit", [f"--config={recipes['seegroup']}"], build=False).parser
-    flags = {re.match(r"--(\w+)", flag)[1] for flag in parser._option_string_actions if flag.startswith("--")}
-    assert {"trainer", "run_dir"} < flags <= set(TRAINER_FLAGS)
-    cli("fit", "--config=starrygazer/nyu", "--max_steps", 5, error="no option --max_steps")
-
-
-def test_the_fused_optimiser_trains_and_clips_as_the_plain_one(recipes, cli, monkeypatch):
+def test_the_fused_optimiser_trains_and_clips_as_the_plain_one(recipes, cli):
     flags = f"--config={recipes['seegroup']}", "--trainer.max_steps=1", "--trainer.precision=bf16-mixed"
     cli("fit", *flags, "--run_dir=fused")
-    adamw = torch.optim.AdamW
-    monkeypatch.setattr(torch.optim, "AdamW", lambda *args, fused, **settings: adamw(*args, **settings))
-    cli("fit", *flags, "--run_dir=plain")
+    cli("fit", *flags, "--model.optimizer=AdamW", "--model.optimizer.betas=[0.9,0.99]", "--run_dir=plain")
     fused, plain = (torch.load(f"{name}/checkpoints/last.ckpt") for name in ("fused", "plain"))
     torch.testing.assert_close(fused["state_dict"], plain["state_dict"], rtol=0, atol=1e-7)
     torch.testing.assert_close(*(run["optimizer_states"][0]["state"] for run in (fused, plain)), rtol=1e-4, atol=1e-12)

@@ -19,7 +19,7 @@ from depthsuite.records.folder import read_results
 from depthsuite.runtime.cache import ArrayCache
 from depthsuite.weights.checkpoints import read_checkpoint
 from experiments.main import main
-from tests.experiments.training.test_runs import METHODS, same_weights, scores
+from tests.support.runs import METHODS, same_weights, scores
 
 # One launch runs several commands, since starting the ranks costs more than their work.
 DRIVER = """
@@ -35,10 +35,7 @@ def launch(ranks, *commands):
     hardware = [f"--trainer.devices={ranks}", f"--trainer.accelerator={accelerator}", "--trainer.strategy=ddp"]
     Path("driver.py").write_text(DRIVER)
     arguments = json.dumps([[*command, *hardware] for command in commands])
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
-    return subprocess.run(
-        [sys.executable, "driver.py", arguments], env=environment, capture_output=True, text=True, timeout=400
-    )
+    return subprocess.run([sys.executable, "driver.py", arguments], capture_output=True, text=True, timeout=400)
 
 
 @pytest.mark.parametrize("ranks", [2, 3])
@@ -46,19 +43,22 @@ def test_results_and_files_do_not_depend_on_the_process_count(cli, recipes, rank
     commands = []
     for method in METHODS:
         cli("run", f"--config={recipes[method]}", f"--run_dir={method}")
-        cli("predict", f"--run_dir={method}")
-        for command in ("test", "predict"):
-            commands.append([command, f"--ckpt_path={method}/checkpoints/last.ckpt", f"--run_dir={method}-shared"])
+        best = f"--ckpt_path={method}/checkpoints/best.ckpt"
+        cli("predict", best, f"--run_dir={method}-predicted")
+        commands += [
+            ["test", best, f"--run_dir=shared/{method}"],
+            ["predict", best, f"--run_dir=shared/{method}-predicted"],
+        ]
     finished = launch(ranks, *commands)
     assert finished.returncode == 0, finished.stderr
     for method in METHODS:
-        assert scores(f"{method}-shared") == pytest.approx(scores(method), rel=1e-6)
+        assert scores(f"shared/{method}") == pytest.approx(scores(method), rel=1e-6)
         one, many = (
             {
                 path.name: path.read_bytes()
-                for path in [*Path(folder, "predictions").iterdir(), Path(folder, "frames.csv")]
+                for path in [*Path(f"{folder}-predicted", "predictions").iterdir(), Path(folder, "frames.csv")]
             }
-            for folder in (method, f"{method}-shared")
+            for folder in (method, f"shared/{method}")
         )
         assert one == many
 
@@ -97,7 +97,7 @@ def test_twenty_kills_leave_nothing_unreadable(cli, recipes, method, monkeypatch
         "--trainer.max_steps=9999",
     ]
     server = multiprocessing.get_context("forkserver")
-    server.set_forkserver_preload(["experiments.training.runs", "datamodules.rendered", "lightning_modules.seegroup"])
+    server.set_forkserver_preload(["experiments.training.runs", "depthsuite.priors.compact_network"])
     moments = random.Random(0)
     for attempt in range(20):
         if attempt % 4 == 0:
@@ -133,7 +133,7 @@ def test_a_full_disk_is_reported_and_loses_nothing(cli, recipes, method, room, m
     saved, limits = (Path("out/checkpoints/last.ckpt").read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE))
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
     try:
-        cli("fit", "--run_dir=out", "--trainer.max_steps=6", "--save_every=1", "--data.scenes=[8,2,5]", error="error:")
+        cli("fit", "--run_dir=out", "--trainer.max_steps=6", "--save_every=1", error="error:")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert_everything_is_readable()

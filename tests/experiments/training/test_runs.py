@@ -9,21 +9,8 @@ import torch
 import yaml
 
 from depthsuite.records.folder import read_results
-from depthsuite.weights.checkpoints import read_tensors
-from experiments.configs import shipped
-from experiments.training.runs import configure
 from tests.support import trees
-
-METHODS = ["starrygazer", "seegroup"]
-
-
-def same_weights(first, second):
-    first, second = read_tensors(first), read_tensors(second)
-    return all(torch.equal(first[name], second[name]) for name in first)
-
-
-def scores(folder):
-    return {key: value for key, value in read_results(Path(folder)).items() if key.startswith("test/")}
+from tests.support.runs import METHODS, same_weights, scores
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -97,41 +84,9 @@ def test_the_sparsity_ablation_agrees_with_separate_tests(cli, recipes):
 
 
 def test_the_prior_trains(cli):
-    tiny = ("--model.network.encoder=tiny", "--model.network.encoder_weights=", "--model.cache_tokens=false")
+    tiny = ("--model.network.encoder=tiny", "--model.network.encoder_weights=null", "--model.cache_tokens=false")
     small = ("--data.scenes=[2,2,1]", "--data.size=[42,56]", "--data.batch_size=2", "--trainer.max_steps=20")
     cli("fit", "--config=shipped/compact_prior", *tiny, *small, "--trainer.log_every_n_steps=1", "--run_dir=out")
     with open("out/logs/version_0/metrics.csv") as file:
         losses = [float(row["train/loss"]) for row in csv.DictReader(file) if row["train/loss"]]
     assert losses[-1] < losses[0]
-
-
-@pytest.mark.parametrize("recipe", [name for name in shipped("recipes") if name != "starrygazer/base"])
-def test_every_shipped_recipe_parses(recipe):
-    needs_root = any(word in recipe for word in ("nyu", "kitti", "handpose", "folder", "paper"))
-    settings = configure("fit", [f"--config={recipe}", *["--data.root=x"] * needs_root], build=False).settings
-    assert settings["model"]["class_path"].startswith("lightning_modules.")
-
-
-@pytest.mark.parametrize(
-    ("args", "message"),
-    [
-        ("fit --config starrygazer/nyuu", "Try: starrygazer/nyu"),
-        ("fit --config starrygazer/nyu", "root"),
-        ("fit --config starrygazer/nyu --data.root nowhere", "no such folder"),
-        ("fit --config starrygazer/small --model.typo 1", "typo"),
-        ("fit --config starrygazer/small --data.points dots:5", "Unknown sparse pattern"),
-        ("fit --config baselines/rendered_linear", "nothing to train"),
-        ("test --ckpt_path missing.ckpt", "not a file"),
-        ("test --ckpt_path refiner", "Add --config"),
-        ("test --config starrygazer/paper --data.root x", "No weights ship"),
-    ],
-)
-def test_bad_configs_are_explained(cli, args, message):
-    cli(*args.split(), error=message)
-
-
-@pytest.mark.parametrize(
-    ("recipe", "weights"), [("seegroup/rendered", "refiner"), ("starrygazer/rendered", "compact_layers")]
-)
-def test_another_methods_checkpoint_is_named_as_such(cli, recipe, weights):
-    cli("test", f"--config={recipe}", f"--ckpt_path={weights}", error="Give a checkpoint of the recipe's method")

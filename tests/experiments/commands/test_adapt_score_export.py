@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pytest
+import torch
 from PIL import Image
 
 from datamodules.folder import Folder
@@ -14,6 +15,7 @@ from depthsuite import Completer, LayerEstimator
 from depthsuite.files.depth import read_depth
 from depthsuite.files.images import read_photo
 from depthsuite.records.folder import read_results
+from depthsuite.weights.sources import open_weights
 from tests.support import SEEGROUP_REFERENCE, trees
 
 TINY_LAYERS = SEEGROUP_REFERENCE / "tiny_weights.safetensors"
@@ -92,7 +94,7 @@ def test_a_folder_finishes_around_its_bad_files_and_skips_on_rerun(complete):
         ("rgb/0.png square.npy --out a.npy", "aspect ratio"),
         ("rgb/0.png metres.npy --out a.png", "--scale 1000"),
         ("rgb/0.png sparse/0.png --out a.jpg", "Can't write"),
-        ("rgb/0.png sparse/0.png --out a.png --ckpt_path compact_prior", "expected GuidedRefiner"),
+        ("rgb/0.png sparse/0.png --out a.png --ckpt_path compact_prior", "expected a Refiner"),
         ("rgb/0.png sparse/0.png --out a.png --ckpt_path empty.npy", "checkpoint"),
         ("rgb/0.png sparse/0.png --out a.png --device nowhere", "not available"),
     ],
@@ -112,14 +114,27 @@ def test_layers_of_a_folder(cli, tmp_path):
     assert np.array_equal(np.load("out/0_layers.npy"), expected.depth)
     assert np.array_equal(np.load("out/0_uncertainty.npy") > 0, expected.depth > 0)
     assert np.array_equal(Image.open("out/0_count.png"), expected.count)
-    cli("layers", "rgb", "--out=out", "--ckpt_path=refiner", error="expected SeeGroupNetwork")
+    cli("layers", "rgb", "--out=out", "--ckpt_path=refiner", error="expected a LayeredNetwork")
 
 
 @pytest.mark.parametrize("parts", [["rgb"], ["rgb", "sparse"]])
-def test_adapt_needs_no_truth(cli, tmp_path, tiny_prior, parts):
+def test_adapt_changes_the_weights_without_truth(cli, tmp_path, tiny_prior, parts):
     trees.folder(tmp_path / "mine", parts)
-    cli("adapt", "mine", "--out=mine.safetensors", f"--prior={tiny_prior}", "--steps=2", "--data.crop=[32,48]")
+    printed = cli(
+        "adapt", "mine", "--out=mine.safetensors", f"--prior={tiny_prior}", "--steps=8", "--data.crop=[32,48]"
+    )
     assert Completer(ckpt_path="mine.safetensors").prior.source in tiny_prior
+    shipped, adapted = open_weights("refiner").weights, open_weights("mine.safetensors").weights
+    assert "the adapted weights" in printed and not any(torch.equal(shipped[name], adapted[name]) for name in shipped)
+
+
+def test_adapt_keeps_the_shipped_weights_when_it_does_harm(cli, tmp_path, tiny_prior):
+    trees.folder(tmp_path / "mine")
+    flags = f"--prior={tiny_prior}", "--steps=2", "--data.crop=[32,48]", "--model.lr=0.05"
+    assert "no gain" in cli("adapt", "mine", "--out=mine.safetensors", *flags)
+    torch.testing.assert_close(
+        open_weights("mine.safetensors").weights, open_weights("refiner").weights, rtol=0, atol=0
+    )
 
 
 def test_truth_in_whole_numbers_needs_its_scale(tmp_path):
@@ -169,7 +184,7 @@ def test_onnx_layers_equal_pytorch(cli):
     [
         ("from experiments.main import _parser; _parser()", "torch"),
         (
-            "from depthsuite import Completer, LayerEstimator; import depthsuite.metrics, experiments.completing",
+            "from depthsuite import Completer, LayerEstimator; import depthsuite.metrics, experiments.commands.complete.work",
             "lightning",
         ),
     ],
