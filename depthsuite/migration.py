@@ -60,7 +60,8 @@ def upgrade_checkpoint(checkpoint: dict[str, Any], path: object) -> None:
         states = checkpoint.get("callbacks", {}).items()
         checkpoint["callbacks"] = {name: state for name, state in states if not name.startswith("ModelCheckpoint")}
     for optimizer in checkpoint.get("optimizer_states", []):
-        optimizer["state"] = {index: _upgrade_muon(state) for index, state in optimizer["state"].items()}
+        if any("momentum" in state for state in optimizer["state"].values()):
+            _upgrade_muon(optimizer)
 
 
 def upgrade_config(config: dict[str, Any]) -> dict[str, Any]:
@@ -126,18 +127,26 @@ def _upgrade_module(arguments: dict[str, Any]) -> None:
     if "flaws" in arguments:
         arguments["augmentation"] = arguments.pop("flaws") or dict(_NO_AUGMENTATION)
     for name, cls in (("augmentation", "Augmentation"), ("pairs", "PairSynthesizer"), ("criterion", "LayeredLoss")):
-        if isinstance(arguments.get(name), dict) and "class_path" not in arguments[name]:
-            arguments[name] = {"class_path": f"depthsuite.{cls}", "init_args": arguments[name]}
+        if (
+            name in arguments
+            and isinstance(arguments[name], dict | None)
+            and "class_path" not in (arguments[name] or {})
+        ):
+            arguments[name] = {"class_path": f"depthsuite.{cls}", "init_args": arguments[name] or {}}
     if isinstance(arguments.get("optimizer"), str):
         for name, value in _FORMAT_1_OPTIMIZERS.get(arguments["optimizer"], {}).items():
             arguments[name] = {"class_path": value} if value else None
 
 
-def _upgrade_muon(state: dict[str, Any]) -> dict[str, Any]:
-    """One tensor's state in format 1's own Muon, under timm's names."""
-    if "momentum" not in state:
-        return state
-    if "square" not in state:
-        return {"use_muon": True, "momentum_buffer": state["momentum"]}
-    step = state["square"].new_tensor(state["steps"])
-    return {"use_muon": False, "step": step, "exp_avg": state["momentum"], "exp_avg_sq": state["square"]}
+def _upgrade_muon(optimizer: dict[str, Any]) -> None:
+    """The state of format 1's own Muon, under timm's names. It goes on orthogonalising as it did."""
+    for group in optimizer["param_groups"]:
+        group["ns_coefficients"] = "original"
+    for state in optimizer["state"].values():
+        state["use_muon"] = "square" not in state
+        if state["use_muon"]:
+            state["momentum_buffer"] = state.pop("momentum")
+        else:
+            state["step"] = state["square"].new_tensor(state.pop("steps"))
+            state["exp_avg"] = state.pop("momentum")
+            state["exp_avg_sq"] = state.pop("square")

@@ -24,7 +24,7 @@ from depthsuite.nn.optimizers import Muon
 from depthsuite.nn.schedulers import WarmupStableDecay
 from depthsuite.runtime.classes import constructor_parameters, find_subclass
 from depthsuite.runtime.seeding import derive_seed, seeded
-from depthsuite.runtime.specs import check_buildable, describe
+from depthsuite.runtime.specs import check_buildable, construct, describe
 from depthsuite.weights.checkpoints import HEADER_KEY, NETWORK_PREFIX, Checkpoint, Header, read_torch_file
 from depthsuite.weights.network import Network
 from depthsuite.weights.sources import open_weights
@@ -318,7 +318,7 @@ class Experiment(Method, LightningModule):
         wanted = arguments.keys() - replacements.keys()
         if chosen is not saved_class:
             wanted &= constructor_parameters(chosen).keys()
-        module = chosen(**build_arguments({name: arguments[name] for name in wanted}, left_out) | replacements)
+        module = construct(chosen, build_arguments({name: arguments[name] for name in wanted}, left_out) | replacements)
         if checkpoint.path.suffix == ".ckpt":
             module.on_load_checkpoint(read_torch_file(checkpoint.path))
         module.load_weights(checkpoint, strict is not False)

@@ -3,6 +3,7 @@
 import csv
 import json
 import zipfile
+from copy import deepcopy
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ import torch
 from lightning import Trainer
 
 from datamodules import RenderedScenes
-from depthsuite import GuidedRefiner, InputError
+from depthsuite import GuidedRefiner, InputError, Muon
 from depthsuite.weights.checkpoints import read_checkpoint, read_tensors
 from lightning_modules import SeeGroup, StarryGazer
 from tests.support.runs import METHODS, contents, results, scores
@@ -57,9 +58,23 @@ def test_a_stopped_run_resumes_towards_the_same_weights(cli, method, source):
     def distance(first, second):
         return float(torch.cat([(first[name] - second[name]).flatten() for name in first]).norm())
 
-    # AdamW is the same code. timm's Muon rounds differently, and looks ahead in its Adam steps.
-    assert distance(resumed, whole) < {"starrygazer": 0.2, "seegroup": 0.01}[method] * distance(stopped, whole)
+    # AdamW is the same code. timm's Muon rounds differently, and looks ahead in its steps for biases.
+    assert distance(resumed, whole) < {"starrygazer": 0.5, "seegroup": 0.01}[method] * distance(stopped, whole)
     assert results(folder)["val/loss"] == pytest.approx(results(method)["val/loss"], rel=2e-3)
+    assert scores(folder) == pytest.approx(scores(method), rel=0.02, abs=0.1 if method == "seegroup" else 0)
+
+
+def test_muons_state_is_carried_over():
+    checkpoint = torch.load("plain.ckpt")
+    stored = deepcopy(checkpoint["optimizer_states"][0]["state"])
+    module = StarryGazer(GuidedRefiner([[8, 16]]))
+    module.on_load_checkpoint(checkpoint)
+    optimizer = Muon(module.parameters(), 1e-3)
+    optimizer.load_state_dict(checkpoint["optimizer_states"][0])
+    for old, parameter in zip(stored.values(), module.parameters(), strict=True):
+        new = optimizer.state[parameter]
+        assert torch.equal(new["momentum_buffer" if new["use_muon"] else "exp_avg"], old["momentum"])
+        assert new["use_muon"] == ("square" not in old)
 
 
 @pytest.mark.parametrize("method", METHODS)

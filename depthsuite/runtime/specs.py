@@ -69,12 +69,16 @@ def build(spec: Spec, base: type[Base], **replacements: Any) -> Base:
     """The object that ``spec`` describes, if it is a ``base``. ``replacements`` stand in for stored arguments."""
     cls = find_subclass(spec["class_path"], base)
     stored = {name: value for name, value in init_args(spec).items() if name not in replacements}
-    arguments = build_value(stored) | replacements
+    return construct(cls, build_value(stored) | replacements)
+
+
+def construct(cls: type[Base], arguments: dict[str, Any]) -> Base:
+    """``cls(**arguments)``, for arguments that were stored, and so may be for other code."""
     try:
         inspect.signature(cls.__init__).bind(None, **arguments)
     except TypeError as error:
         raise InputError(
-            f"{spec['class_path']} was saved with the settings {sorted(arguments)}, which no longer fit it "
+            f"{import_path(cls)} was saved with the settings {sorted(arguments)}, which no longer fit it "
             f"({error}). Use the code that it was saved with."
         ) from error
     return cls(**arguments)

@@ -83,7 +83,8 @@ class DepthCLI(LightningCLI):
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
         if self._queries:
-            named = with_defaults(self._settings) if {"model", "data"} <= self._settings.keys() else self._settings
+            is_whole = {"model", "data"} <= self._settings.keys()
+            named = checked(with_defaults(self._settings)) if is_whole else self._settings
             with plain_errors():
                 parser.parse_args([f"--config={json.dumps(nest(named) or {})}", *self._queries])
         self.config = self._parse(self._settings)
@@ -184,7 +185,7 @@ def plain_errors(*also: type[Exception]) -> Iterator[None]:
 def _condensed(message: str) -> str:
     """The first leaf of jsonargparse's report, which has a level for each class and a branch for each type."""
     keys = []
-    for line in (line.strip(" -") for line in message.splitlines()):
+    for line in (line.strip(" -") for line in message.splitlines() if line.strip(" -")):
         if key := re.fullmatch(r'Parser key "(.+)":', line):
             keys.append(key[1])
         elif not line.startswith(

@@ -27,7 +27,8 @@ from depthsuite.weights.sources import locate_weights, open_weights
 from experiments.terminal import print_record
 from experiments.training.arguments import Arguments
 from experiments.training.resolver import Plan, resolve
-from lightning_modules import Experiment
+from lightning_modules import Experiment, StoredLoss
+from lightning_modules.restoring import raise_not_stored
 
 # A killed run's loader processes hold its folder's lock for up to five seconds more.
 LOCK_WAIT_SECONDS = 6
@@ -160,6 +161,8 @@ def _check_command(command: str, module: Experiment) -> None:
         raise InputError(f"{network} has nothing to train. Use 'test'.")
     if command not in TRAINING_COMMANDS and trainable and module.weights_origin.is_blank:
         raise InputError(f"No weights ship for {network}. Train it with 'fit', and give --ckpt_path.")
+    if command not in ("test", "predict") and isinstance(module.criterion, StoredLoss):
+        raise_not_stored("criterion", module.criterion.name)
     if command in ("run", "test") and not is_overridden("test_step", module, LightningModule):
         raise InputError(
             f"{type(module).__name__} has no test_step. Use 'fit', or derive it from StarryGazer or SeeGroup."

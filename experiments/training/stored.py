@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from depthsuite.errors import InputError
-from depthsuite.records.settings import SEED, Settings, flatten, is_under
+from depthsuite.records.settings import SEED, Settings, flatten, is_under, plain_key
 from depthsuite.runtime.classes import find_subclass
 from depthsuite.runtime.specs import Configurable, check_buildable, is_spec
 from depthsuite.weights.checkpoints import Checkpoint
@@ -23,7 +23,7 @@ _NOT_BROUGHT = (
 
 
 def stored_network(checkpoint: Checkpoint) -> Settings:
-    return _vetted(flatten({"model.network": checkpoint.header.network}), checkpoint)
+    return _vetted({"model.network": checkpoint.header.network}, checkpoint)
 
 
 def stored_module(checkpoint: Checkpoint) -> Settings:
@@ -32,7 +32,7 @@ def stored_module(checkpoint: Checkpoint) -> Settings:
     if not model:
         return stored_network(checkpoint)
     arguments, _ = stored_arguments(checkpoint)
-    return _vetted(flatten({"model": {"class_path": model["class_path"], "init_args": arguments}}), checkpoint)
+    return _vetted({"model": {"class_path": model["class_path"], "init_args": arguments}}, checkpoint)
 
 
 def stored_data(checkpoint: Checkpoint) -> Settings:
@@ -41,12 +41,12 @@ def stored_data(checkpoint: Checkpoint) -> Settings:
     if not config.get("data"):
         return {}
     callbacks = [callback for callback in _callbacks(config) if _is_ours(callback)]
-    return _vetted(flatten({"data": config["data"], CALLBACKS: callbacks or None}), checkpoint)
+    return _vetted({"data": config["data"], CALLBACKS: callbacks or None}, checkpoint)
 
 
 def stored_prior(checkpoint: Checkpoint) -> Settings:
     prior = checkpoint.header.prior
-    return {} if prior is None else _vetted(flatten({"data.prior": prior}), checkpoint)
+    return {} if prior is None else _vetted({"data.prior": prior}, checkpoint)
 
 
 def stored_labels(checkpoint: Checkpoint) -> Settings:
@@ -83,15 +83,24 @@ def _is_ours(callback: Any) -> bool:
     return is_spec(callback)
 
 
-def _vetted(settings: Settings, checkpoint: Checkpoint) -> Settings:
-    parents = {key.rpartition(".")[0] for key in settings}
+def _vetted(config: dict[str, Any], checkpoint: Checkpoint) -> Settings:
+    """``config`` as settings. A setting names a class if it is a spec, if it has settings of its own, or by its key."""
+    settings = flatten(config)
+    class_keys = {*CLASS_SETTINGS, *_spec_keys(config), *(key.rpartition(".")[0] for key in settings)}
     try:
         for key, value in settings.items():
             if key.endswith("+") or (isinstance(value, str) and "class_path" in value):
                 raise InputError(f"Its setting {key} is not plain data.")
-            if value is not None and (key in CLASS_SETTINGS or key in parents):
+            if value is not None and key in class_keys:
                 find_subclass(str(value), FACTORIES.get(key.removeprefix("model."), Configurable))
             check_buildable(value)
     except InputError as error:
         raise InputError(f"{checkpoint.path} can't be opened. {error}") from error
     return settings
+
+
+def _spec_keys(node: Any, key: str = "") -> set[str]:
+    if not isinstance(node, dict):
+        return set()
+    below = {found for name, child in node.items() for found in _spec_keys(child, f"{key}.{name}")}
+    return below | {plain_key(key)} if is_spec(node) else below

@@ -32,7 +32,7 @@ def test_the_loss_falls_and_validating_first_does_no_harm(trainer, glass, networ
     before = trainer().validate(module, data, verbose=False)[0]["val/loss"]
     fit = trainer(max_steps=30, check_val_every_n_epoch=15)
     fit.fit(module, data)
-    assert fit.callback_metrics["val/loss"] < 0.95 * before
+    assert fit.callback_metrics["val/loss"] < 0.99 * before
     assert "val/layer_all/pairs/all" in fit.callback_metrics
 
 

@@ -184,7 +184,7 @@ def test_onnx_layers_equal_pytorch(cli):
     [
         ("from experiments.main import _parser; _parser()", "torch"),
         (
-            "from depthsuite import Completer, LayerEstimator; import depthsuite.metrics, experiments.commands.complete.work",
+            "from depthsuite import Completer, LayerEstimator, metrics; import experiments.commands.complete.work",
             "lightning",
         ),
     ],

@@ -1,6 +1,5 @@
 """Shortcuts in training and in the command line, against the plain ways."""
 
-
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode

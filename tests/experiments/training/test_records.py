@@ -88,7 +88,9 @@ def test_a_second_run_or_sweep_in_a_folder_is_refused(cli, run, recipes, monkeyp
     assert not contents("A") and not contents("runs")
 
 
-LONG = "--model.lr=0.3", "--trainer.max_steps=12", "--trainer.val_check_interval=2"
+# A rising rate that ends far too high makes the later checkpoints the worse ones.
+RISING = "--model.scheduler=ExponentialLR", "--model.scheduler.gamma=1.8"
+LONG = *RISING, "--trainer.max_steps=12", "--trainer.val_check_interval=2"
 
 
 @pytest.fixture(scope="module")
@@ -132,7 +134,7 @@ def test_every_bad_file_is_named_before_training(cli, tmp_path, tiny_prior):
         Path(path).write_bytes(b"junk")
     own = "--config=starrygazer/folder", "--data.root=mine", "--data.scale=1000", f"--data.prior={tiny_prior}"
     printed = cli("run", *own, "--run_dir=out", error="nothing was started")
-    assert all(printed.count(path) == 1 for path in spoiled) and not contents("out")
+    assert all(sum(path in line for line in printed.splitlines()) == 1 for path in spoiled) and not contents("out")
 
 
 def test_missing_test_frames_are_noticed_before_training(cli, tmp_path, tiny_prior):
