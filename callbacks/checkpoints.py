@@ -28,6 +28,7 @@ class RunCheckpoints(RunCallback, Checkpoint):
         self.every_n_steps = every_n_steps
         self.best_model_path = ""  # what Lightning loads for ckpt_path="best"
         self._best_loss = math.inf
+        self._last_is_due = False
 
     def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         best = RunFolder(self.folder).best_checkpoint
@@ -45,10 +46,10 @@ class RunCheckpoints(RunCallback, Checkpoint):
             return
         if trainer.global_step == trainer.max_steps:
             # Asking to stop makes Lightning validate once more, so the last weights can be the best.
-            # They are saved after that, since a run resumed at its last step would not validate.
             trainer.should_stop = True
-        elif self.every_n_steps > 0 and trainer.global_step % self.every_n_steps == 0:
-            trainer.save_checkpoint(RunFolder(self.folder).last_checkpoint)
+        self._last_is_due |= self.every_n_steps > 0 and trainer.global_step % self.every_n_steps == 0
+        if self._last_is_due and not validation_follows(trainer, batch_idx):
+            self._save_last(trainer)
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if trainer.state.fn != "fit" or trainer.sanity_checking:
@@ -58,13 +59,19 @@ class RunCheckpoints(RunCallback, Checkpoint):
             self._best_loss = loss
             self.best_model_path = str(RunFolder(self.folder).best_checkpoint)
             trainer.save_checkpoint(self.best_model_path)
+        if self._last_is_due and trainer.global_step != trainer.max_steps:
+            self._save_last(trainer)
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        trainer.save_checkpoint(RunFolder(self.folder).last_checkpoint)
+        self._save_last(trainer)
 
     def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
         if math.isfinite(self._best_loss):
             checkpoint.setdefault(HEADER_KEY, {})["val_loss"] = self._best_loss
+
+    def _save_last(self, trainer: Trainer) -> None:
+        trainer.save_checkpoint(RunFolder(self.folder).last_checkpoint)
+        self._last_is_due = False
 
 
 class AtomicCheckpointIO(TorchCheckpointIO):
@@ -76,6 +83,18 @@ class AtomicCheckpointIO(TorchCheckpointIO):
                 torch.save(checkpoint, file)
             except RuntimeError as error:  # how torch reports a write that came up short
                 raise OSError(f"Could not write {path}. Is the disk full?") from error
+
+
+def validation_follows(trainer: Trainer, batch_idx: int) -> bool:
+    """Whether a validation comes next. Resumed from a save just before one, Lightning would skip it."""
+    if trainer.global_step == trainer.max_steps:
+        return True
+    if not trainer.enable_validation or not trainer.val_check_batch:
+        return False
+    if trainer.check_val_every_n_epoch is None:
+        return (trainer.fit_loop.total_batch_idx + 1) % trainer.val_check_batch == 0
+    is_validated_epoch = (trainer.current_epoch + 1) % trainer.check_val_every_n_epoch == 0
+    return is_validated_epoch and (batch_idx + 1) % trainer.val_check_batch == 0
 
 
 def has_just_stepped(trainer: Trainer, batch_idx: int) -> bool:

@@ -7,17 +7,18 @@ import torch
 import torch.distributed
 from lightning import LightningModule, Trainer
 
-from callbacks.checkpoints import has_just_stepped
+from callbacks.checkpoints import has_just_stepped, validation_follows
 from callbacks.outputs import RunCallback
 from depthsuite.errors import TERMINATED
 from depthsuite.records.folder import RunFolder
 
 
 class GracefulStop(RunCallback):
-    """On SIGTERM to any rank, all ranks finish the step, save ``last.ckpt`` and exit with 143."""
+    """On SIGTERM to any rank, all ranks finish their batch, save ``last.ckpt`` and exit with 143."""
 
     def __init__(self) -> None:
         self._asked = False
+        self._stopping = False
         self._group: Any = None
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -28,9 +29,32 @@ class GracefulStop(RunCallback):
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
     ) -> None:
-        # After the last step the final validation is worth waiting for; ``on_train_end`` stops then.
-        if has_just_stepped(trainer, batch_idx) and trainer.global_step != trainer.max_steps:
+        if has_just_stepped(trainer, batch_idx) and not validation_follows(trainer, batch_idx):
             self._stop_if_asked(trainer)
+
+    def on_validation_batch_end(
+        self,
+        trainer: Trainer,
+        pl_module: LightningModule,
+        outputs: Any,
+        batch: Any,
+        batch_idx: int,
+        dataloader_idx: int = 0,
+    ) -> None:
+        if trainer.state.fn != "fit" or trainer.sanity_checking:
+            return
+        # A run resumed at its last step would do nothing more, so that validation is waited for.
+        if trainer.global_step != trainer.max_steps:
+            self._stop_if_asked(trainer)
+
+    def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
+        if self._stopping and trainer.validating:
+            # A validation's totals are not saved. Marked as cut short in its first batch, it is run again whole.
+            progress = checkpoint["loops"]["fit_loop"]["epoch_loop.val_loop.batch_progress"]
+            earlier = progress["total"]["ready"] - progress["current"]["ready"]
+            progress["current"] = {"ready": 1, "started": 1, "processed": 0, "completed": 0}
+            progress["total"] = {name: earlier + count for name, count in progress["current"].items()}
+            progress["is_last_batch"] = False
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._stop_if_asked(trainer)
@@ -41,6 +65,10 @@ class GracefulStop(RunCallback):
 
     on_predict_start = on_test_start
 
+    def on_validation_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if trainer.state.fn == "validate":
+            self.on_test_start(trainer, pl_module)
+
     def _ask(self, *_: object) -> None:
         self._asked = True
 
@@ -49,6 +77,7 @@ class GracefulStop(RunCallback):
         if self._group is not None:
             torch.distributed.all_reduce(votes, group=self._group)
         if votes:
+            self._stopping = True
             trainer.save_checkpoint(RunFolder(self.folder).last_checkpoint)
             trainer.print(f"\nStopped at step {trainer.global_step}. Resume with: --run_dir {self.folder}")
             raise SystemExit(TERMINATED)

@@ -19,6 +19,17 @@ class Terminate(Callback):
             os.kill(os.getpid(), signal.SIGTERM)
 
 
+class TerminateValidation(Callback):
+    """Sends SIGTERM during one batch of the validation after a step."""
+
+    def __init__(self, step: int, batch: int):
+        self.step, self.batch = step, batch
+
+    def on_validation_batch_start(self, trainer, module, batch, batch_idx):
+        if (trainer.global_step, batch_idx) == (self.step, self.batch):
+            os.kill(os.getpid(), signal.SIGTERM)
+
+
 class NoteDraws(Callback):
     """Writes each rank's augmentation seeds to the working folder."""
 

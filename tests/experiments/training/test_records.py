@@ -1,5 +1,6 @@
 """A run's folder: what may change in it, and what never does."""
 
+import csv
 import shutil
 from pathlib import Path
 
@@ -115,6 +116,27 @@ def test_a_kill_and_a_renamed_folder_leave_the_same_best(cli, run, unbroken, hoo
     for name in ("best", "last"):
         assert same_weights(unbroken / f"checkpoints/{name}.ckpt", f"B/checkpoints/{name}.ckpt")
     assert scores("B") == scores(unbroken)
+
+
+def validation_losses(folder):
+    rows = [
+        row for path in Path(folder).glob("logs/*/metrics.csv") for row in csv.DictReader(path.read_text().splitlines())
+    ]
+    return sorted((int(row["step"]), row["val/loss"]) for row in rows if row.get("val/loss"))
+
+
+@pytest.mark.parametrize("step", [4, 6])  # in an epoch, and at its end
+@pytest.mark.parametrize("batch", [None, 1])
+def test_sigterm_just_before_or_during_a_validation_loses_none(cli, run, unbroken, step, batch):
+    stop = (
+        callback_flag("Terminate", step=step)
+        if batch is None
+        else callback_flag("TerminateValidation", step=step, batch=batch)
+    )
+    assert f"Stopped at step {step}" in run(*LONG, stop, "--run_dir=A", error="")
+    cli("run", "--run_dir=A", "--trainer.callbacks=null")
+    assert validation_losses("A") == validation_losses(unbroken)
+    assert same_weights(unbroken / "checkpoints/last.ckpt", "A/checkpoints/last.ckpt")
 
 
 @pytest.mark.parametrize(("hook", "step"), [("batch", 1), ("validation", 12), ("test", 12)])
