@@ -1,13 +1,13 @@
 """The files of one run."""
 
 import json
-import os
 import secrets
 import shutil
 import time
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import yaml
@@ -68,19 +68,19 @@ class RunFolder:
     def set_record_aside(self) -> None:
         """Keep a finished run's record and chosen weights under ``earlier/``, before it is trained further."""
         target = next(path for number in count(1) if not (path := self.path / EARLIER / str(number)).exists())
+        target.parent.mkdir(exist_ok=True)
         # The copy appears whole or not at all, and only then are the old scores removed.
-        partial = target.with_name(f".{target.name}.partial")
-        shutil.rmtree(partial, ignore_errors=True)
-        partial.mkdir(parents=True)
-        for source in (self.path / name for name in _RECORD_FILES):
-            if source.is_dir():
-                shutil.copytree(source, partial / source.name)
-            elif source.exists():
-                shutil.copy2(source, partial)
-        if chosen := self.chosen_checkpoint():
-            (partial / "checkpoints").mkdir()
-            shutil.copy2(chosen, partial / "checkpoints")
-        os.rename(partial, target)
+        with TemporaryDirectory(".partial", ".", target.parent) as staging:
+            copy = Path(staging, "copy")
+            (copy / "checkpoints").mkdir(parents=True)
+            for source in (self.path / name for name in _RECORD_FILES):
+                if source.is_dir():
+                    shutil.copytree(source, copy / source.name)
+                elif source.exists():
+                    shutil.copy2(source, copy)
+            if chosen := self.chosen_checkpoint():
+                shutil.copy2(chosen, copy / "checkpoints")
+            copy.rename(target)
         for name in ("frames.csv", "sparsity.csv"):
             (self.path / name).unlink(missing_ok=True)
         shutil.rmtree(self.path / "pictures", ignore_errors=True)
