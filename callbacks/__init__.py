@@ -1,5 +1,6 @@
 """Callbacks that record, show and protect a run."""
 
+from callbacks.banner import Banner
 from callbacks.checkpoints import AtomicCheckpointIO, RunCheckpoints
 from callbacks.frames import FrameScores
 from callbacks.graceful_stop import GracefulStop
@@ -12,6 +13,7 @@ from callbacks.sparsity import SparsityAblation
 
 __all__ = [
     "AtomicCheckpointIO",
+    "Banner",
     "FrameScores",
     "GracefulStop",
     "Latency",

@@ -12,14 +12,17 @@ from depthsuite.batches import Batch, Completion, Layers, unpadded
 from depthsuite.files.atomic import atomic_path
 from depthsuite.files.depth import write_depth
 from depthsuite.files.images import write_picture
+from depthsuite.layered.ordinal import ordinal_levels
 from depthsuite.runtime.distributed import gather
+
+LAYER_IDS = (1, 3, 5, 7)  # the benchmark's names for the surfaces that a ray enters
 
 
 class PredictionWriter(RunCallback):
     """Fills ``predictions/`` in the data set's own encoding, at the frame's size.
 
     KITTI also gets ``submission.zip``. For LayeredDepth the folder is the submission: one
-    ``<key>_<layer>.npy`` for each of the layers 1, 3, 5 and 7.
+    16-bit ``<key>_<layer>.png`` for each of the layers 1, 3, 5 and 7.
 
     Args:
         with_inputs: Also write each frame's photo and points, to run another method on.
@@ -46,8 +49,13 @@ class PredictionWriter(RunCallback):
         for index in unpadded(batch):
             name = batch["name"][index]
             depth = prediction.depth[index].cpu().numpy()
-            if isinstance(prediction, Layers):
-                files = {f"{name}_{layer_id}.npy": layer for layer_id, layer in zip((1, 3, 5, 7), depth, strict=True)}
+            if isinstance(prediction, Layers) and data_source(trainer).ordinal_predictions:
+                files = {
+                    f"{name}_{layer_id}.png": layer
+                    for layer_id, layer in zip(LAYER_IDS, ordinal_levels(depth), strict=True)
+                }
+            elif isinstance(prediction, Layers):
+                files = {f"{name}_{layer_id}.npy": layer for layer_id, layer in zip(LAYER_IDS, depth, strict=True)}
             else:
                 files = {f"{name}.png" if scale else f"{name}.npy": depth[0]}
             for file, values in files.items():

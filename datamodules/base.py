@@ -7,17 +7,17 @@ from typing import Any, Self
 
 import torch
 from lightning import LightningDataModule
-from lightning.pytorch.utilities import suggested_max_num_workers
 from torch.utils.data import DataLoader, Sampler
 
 from datamodules.loader import make_loader
 from datamodules.order import EvaluationOrder, TrainingOrder
+from datamodules.preparation import Preparation
 from datamodules.samples import FrameError, Samples
 from depthsuite.batches import Split
 from depthsuite.errors import InputError
 from depthsuite.interfaces import DataSource, Method
+from depthsuite.runtime.cores import own_cores
 from depthsuite.runtime.digests import fingerprint
-from depthsuite.runtime.distributed import gather
 from depthsuite.runtime.specs import build, describe
 from depthsuite.weights.sources import open_weights
 
@@ -31,7 +31,6 @@ SPLITS: dict[str, tuple[Split, ...]] = {
 PATH_ARGUMENTS = ("root", "real_root", "intrinsics", "extrinsics")
 MOST_PREPARING_THREADS = 8
 MOST_WORKERS = 12
-MOST_PROBLEMS_SHOWN = 50
 
 
 @dataclass(eq=False, kw_only=True)
@@ -59,8 +58,8 @@ class DataModule(DataSource, LightningDataModule):
             if getattr(self, name) is not None and getattr(self, name) < 1:
                 raise InputError(f"{name} is {getattr(self, name)}; expected at least 1.")
         self.splits: dict[Split, Samples] = {}
-        # True prepares the test frames with the training frames, so that their faults show before a long training.
-        self.test_follows_fit = False
+        # Splits that the next ``setup`` prepares beside its own, as the test frames are before a long training.
+        self.also_prepare: tuple[Split, ...] = ()
         self._order_seed: int | None = None
         self._resumed_batches = 0
         self.save_hyperparameters(describe(self.arguments()), logger=False)
@@ -89,18 +88,20 @@ class DataModule(DataSource, LightningDataModule):
         return with_absolute_paths(super().arguments())
 
     def setup(self, stage: str) -> None:
-        splits = SPLITS[stage]
+        splits = dict.fromkeys((*SPLITS[stage], *self.also_prepare))
+        self.also_prepare = ()
         if stage == "fit":
             self._resumed_batches = 0
             self._order_seed = self._shared_seed()
-            if self.test_follows_fit:
-                splits += ("test",)
         self.splits |= {split: self.samples(split) for split in splits}
         method = self.trainer.lightning_module if self.trainer else None
         if isinstance(method, Method):
             for split in splits:
                 check_fit(method, split, self.splits[split])
-        self._prepare(splits)
+        prepared = [self.splits[split] for split in splits]
+        Preparation(self.rank, self.world_size, min(self._own_cores() + 1, MOST_PREPARING_THREADS)).run(prepared)
+        for samples in prepared:
+            samples.release()
 
     def train_dataloader(self) -> DataLoader:
         seed = torch.initial_seed() if self._order_seed is None else self._order_seed
@@ -150,20 +151,8 @@ class DataModule(DataSource, LightningDataModule):
         trained = self.trainer.global_step * self.trainer.accumulate_grad_batches if self.trainer else 0
         return max(trained, self._resumed_batches)
 
-    def _prepare(self, splits: tuple[Split, ...]) -> None:
-        # Each node prepares every frame, in case nodes don't share a cache; its devices divide them.
-        device = self.trainer.local_rank if self.trainer else 0
-        devices = self.trainer.num_devices if self.trainer else 1
-        threads = min(suggested_max_num_workers(devices) + 1, MOST_PREPARING_THREADS)
-        problems = []
-        for split in splits:
-            samples = self.splits[split]
-            problems += samples.prepare(range(device, len(samples), devices), threads)
-        problems = sorted(set(gather(problems, self.world_size)))
-        if len(problems) > MOST_PROBLEMS_SHOWN:
-            problems[MOST_PROBLEMS_SHOWN:] = [f"and {len(problems) - MOST_PROBLEMS_SHOWN} more."]
-        if problems:
-            raise InputError("\n  ".join(["These frames can't be used, so nothing was started:", *problems]))
+    def _own_cores(self) -> int:
+        return own_cores(self.world_size, self.trainer.num_nodes if self.trainer else 1)
 
     def _evaluation_loader(self, split: Split) -> DataLoader:
         return self._loader(
@@ -173,8 +162,8 @@ class DataModule(DataSource, LightningDataModule):
     def _loader(self, split: Split, order: Sampler, batch_size: int) -> DataLoader:
         device = self.trainer.strategy.root_device.type if self.trainer else "cpu"
         workers = self.workers
-        if workers is None and device != "cpu" and self.trainer:
-            workers = min(suggested_max_num_workers(self.trainer.num_devices), MOST_WORKERS)
+        if workers is None and device != "cpu":
+            workers = min(max(self._own_cores() - 1, 1), MOST_WORKERS)  # one core drives the GPU
         # On a CPU there are none by default: the model needs the cores.
         return make_loader(self.splits[split], order, batch_size, workers or 0, split == "train", device == "cuda")
 

@@ -8,6 +8,7 @@ from datamodules.augment import Augment
 from datamodules.base import DataModule
 from datamodules.completion_samples import CompletionSamples
 from datamodules.frames import FrameRef
+from datamodules.scored_area import ScoredArea
 from depthsuite.batches import Split
 from depthsuite.completion.patterns import Pattern
 from depthsuite.completion.segmenters import GraphSegmenter, Segmenter
@@ -15,6 +16,9 @@ from depthsuite.completion.stage1 import SegmentSource, Stage1
 from depthsuite.errors import InputError
 from depthsuite.priors import DEFAULT_PRIOR, Prior, make_prior
 from depthsuite.runtime.code import outside_code_digest
+from depthsuite.runtime.hardware import pick_device
+
+GPU_STAGE1_BATCH_SIZE = 8
 
 
 @dataclass(eq=False, kw_only=True)
@@ -32,6 +36,9 @@ class CompletionData(DataModule):
         jitter: The largest change of brightness, contrast and saturation.
         train_on_truth: Read ground truth in training and validation. Otherwise ``fit`` reads none.
         validate_on_truth: Read it in validation alone, which then logs the metrics too.
+        depth_range: Score only truth between these (nearest, farthest) metres.
+        eval_crop: Score only (top, bottom, left, right), in pixels or in shares of the frame.
+        stage1_batch_size: Photos that go through the prior at once; by default 8 on a GPU and 1 on a CPU.
     """
 
     png_scale: ClassVar[float | None] = 1000.0
@@ -48,10 +55,14 @@ class CompletionData(DataModule):
     jitter: float = 0.4
     train_on_truth: bool = False
     validate_on_truth: bool = False
+    depth_range: tuple[float, float] | None = None
+    eval_crop: tuple[float, float, float, float] | None = None
+    stage1_batch_size: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.pattern = Pattern(self.points)
+        self.scored_area = ScoredArea(self.depth_range, self.eval_crop)
 
     def frames(self, split: Split) -> list[FrameRef]:
         raise NotImplementedError
@@ -61,9 +72,10 @@ class CompletionData(DataModule):
         return type(self).__name__
 
     def describe(self, split: Split) -> dict[str, Any]:
-        if self.is_benchmark:
-            return {"points": self.points}
-        return {"points": self.points, "content": self.split(split).digest(of_contents=True)[:12]}
+        protocol = {"points": self.points, **self.scored_area.protocol()}
+        if not self.is_benchmark:
+            protocol["content"] = self.split(split).digest(of_contents=True)[:12]
+        return protocol
 
     def stage1_models(self) -> tuple[str | Prior | None, Segmenter | None]:
         return self.prior, self.segmenter
@@ -78,20 +90,26 @@ class CompletionData(DataModule):
         return split == "test" or self.train_on_truth or (split == "val" and self.validate_on_truth)
 
     def samples(self, split: Split) -> CompletionSamples:
-        frames = self._listed(split)
-        geometry = f"{self.geometry(split)} {outside_code_digest([type(self)])}"
-        device = self.trainer.strategy.root_device if self.trainer else None
+        device = self.trainer.strategy.root_device if self.trainer else pick_device()
         prior = make_prior(self.prior, device) if self.prior else None
+        segmenter = self.segmenter.to(device) if self.segmenter else None
+        fitting = split in ("train", "val")
         with_truth = self.reads_truth(split)
-        if split in ("test", "predict"):
-            stage1 = Stage1(prior, self.segmenter)
-            return CompletionSamples(frames, self.seed, geometry, stage1, with_truth, pattern=self.pattern)
-        stage1 = Stage1(prior, self.segmenter, self.segment_source, "float16")
-        if split == "val":
-            pattern = self.pattern if with_truth else None
-            return CompletionSamples(frames, self.seed, geometry, stage1, with_truth, pattern=pattern)
-        augment = Augment(self.crop, self.zoom, self.degrees, self.jitter) if self.crop else None
-        return CompletionSamples(frames, self.seed, geometry, stage1, with_truth, augment)
+        is_scored = not fitting or (split == "val" and with_truth)
+        return CompletionSamples(
+            frames=self._listed(split),
+            seed=self.seed,
+            geometry=f"{self.geometry(split)} {outside_code_digest([type(self)])}",
+            stage1=Stage1(prior, segmenter, self.segment_source, "float16") if fitting else Stage1(prior, segmenter),
+            # A CPU gains nothing from batches, and without them its maps do not depend on the process count.
+            stage1_batch_size=self.stage1_batch_size or (1 if device.type == "cpu" else GPU_STAGE1_BATCH_SIZE),
+            with_truth=with_truth,
+            augment=Augment(self.crop, self.zoom, self.degrees, self.jitter)
+            if self.crop and split == "train"
+            else None,
+            pattern=self.pattern if is_scored else None,
+            scored_area=self.scored_area if is_scored and self.scored_area.protocol() else None,
+        )
 
     def _listed(self, split: Split) -> list[FrameRef]:
         frames = self.frames(split)[: self.limit]

@@ -1,28 +1,32 @@
 """A split of a completion data set: frames, their stage 1, augmentation and the evaluation points."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
-from torch.utils.data import default_collate
+from torch.utils.data import default_collate, get_worker_info
 
 from datamodules.augment import Augment
 from datamodules.frames import Frame, FrameRef, checked_frame
-from datamodules.samples import FrameError, Samples, visit_frames
+from datamodules.samples import FrameError, NotCachedError, Prepared, Samples, map_with_progress
+from datamodules.scored_area import ScoredArea
 from depthsuite.batches import Batch
 from depthsuite.completion.patterns import Pattern
-from depthsuite.completion.stage1 import Stage1
+from depthsuite.completion.stage1 import Stage1, Stage1Entries
 from depthsuite.errors import InputError
 from depthsuite.runtime.digests import file_stamps, files_digest, fingerprint
 
 
 @dataclass(eq=False, repr=False)
 class CompletionSamples(Samples):
-    """Datasets of every completion data module.
+    """Reads frames, and their stage 1 from the cache. In a loader's worker process it never runs a model.
 
     Attributes:
         geometry: Names every setting that changes the pixels read from a photo's file.
+        stage1: Fills the cache. It stays in the main process, and its models are loaded only while it works.
+        stage1_batch_size: Photos that go through the prior at once.
         pattern: Draws each frame's ``sparse``; None leaves that to the training step.
     """
 
@@ -30,17 +34,23 @@ class CompletionSamples(Samples):
     seed: int
     geometry: str
     stage1: Stage1
+    stage1_batch_size: int
     with_truth: bool
     augment: Augment | None = None
     pattern: Pattern | None = None
+    scored_area: ScoredArea | None = None
 
     def __post_init__(self) -> None:
         self.names = [frame.name for frame in self.frames]
+        self.entries: Stage1Entries = self.stage1.entries(self.names)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What a spawned worker gets."""
+        return {name: value for name, value in vars(self).items() if name != "stage1"}
 
     def load(self, index: int, seed: int) -> dict[str, Any]:
-        name = self.names[index]
         frame = self._read(index)
-        frame |= self.stage1(frame["image"], name)
+        frame |= self._stage1_maps(frame["image"], self.names[index])
         if "prior" in frame:
             frame["prior"] = frame["prior"].astype(np.float32)
         if self.augment:
@@ -50,33 +60,38 @@ class CompletionSamples(Samples):
         if "intrinsics" in frame:
             sample["intrinsics"] = frame["intrinsics"]
         if self.pattern:
-            batch = cast(Batch, default_collate([{**sample, "name": name, "seed": seed}]))
+            batch = cast(Batch, default_collate([{**sample, "name": self.names[index], "seed": seed}]))
             sample["sparse"] = self.pattern.for_frame(batch)[0]
+        if self.scored_area and "depth" in sample:
+            sample["whole_depth"] = sample["depth"]
+            sample["depth"] = self.scored_area.of(frame["depth"])[None]
         return sample
 
-    def prepare(self, shard: range, threads: int) -> list[str]:
-        """Read every frame, and fill the stage-1 cache. A list of its keys spares later runs from doing so."""
-        cache = self.stage1.cache
-        receipt = fingerprint([self._stamp(index) for index in shard], self.geometry, self.with_truth)
-        if receipt in cache and all(key in cache for key in cache.load(receipt)["keys"].tobytes().decode().split()):
-            return []
-        keys: list[str] = []
-        failed: list[int] = []
+    def stamp(self) -> str:
+        files = [(str(frame.photo), file_stamps(frame.existing_files())) for frame in self.frames]
+        return fingerprint(self.names, files, self.entries, self.geometry, self.with_truth)
 
-        def fill(index: int) -> None:
-            try:
-                photo = self._read(index)["image"]
-            except FrameError:
-                failed.append(index)
-                raise
-            if not failed:  # after a bad frame, only the search for others is worth waiting for
-                self.stage1(photo, self.names[index])
-                keys.extend(self.stage1.keys(photo, self.names[index]).values())
+    def prepare(self, shard: range, threads: int) -> Prepared:
+        """Read every frame of ``shard``, and fill in its stage 1."""
+        problems: list[str] = []
 
-        problems = visit_frames(fill, shard, threads, "Stage 1" if shard.start == 0 else None)
-        if not problems:
-            cache.store(receipt, {"keys": np.frombuffer(" ".join(keys).encode(), np.uint8)})
-        return problems
+        def fill(indices: Sequence[int]) -> list[str]:
+            photos = {}
+            for index in indices:
+                try:
+                    photos[self.names[index]] = self._read(index)["image"]
+                except FrameError as error:
+                    problems.append(str(error))
+            # After a bad frame, only the search for others is worth waiting for.
+            return [] if problems else self.stage1.fill(photos, self.entries)
+
+        size = self.stage1_batch_size
+        batches = [shard[start : start + size] for start in range(0, len(shard), size)]
+        filled = map_with_progress(fill, batches, threads, "Stage 1" if shard.start == 0 else None)
+        return Prepared(problems, [key for keys in filled for key in keys])
+
+    def release(self) -> None:
+        self.stage1.unload()
 
     def digest(self, of_contents: bool) -> str:
         keys = [frame.photo for frame in self.frames if not isinstance(frame.photo, Path)]
@@ -85,8 +100,7 @@ class CompletionSamples(Samples):
         return fingerprint(self.names, keys, files)
 
     def prior_digest(self) -> str | None:
-        prior = self.stage1.prior
-        return fingerprint([prior.identity(name) for name in self.names]) if prior else None
+        return fingerprint(sorted(set(self.entries.priors.values()))) if self.entries.priors else None
 
     def _read(self, index: int) -> Frame:
         frame = self.frames[index]
@@ -96,7 +110,11 @@ class CompletionSamples(Samples):
             message = str(error)
             raise FrameError(message if frame.name in message else f"'{frame.name}': {message}") from error
 
-    def _stamp(self, index: int) -> tuple:
-        """Changes whenever the frame's files or its stage 1 do, without reading them."""
-        frame = self.frames[index]
-        return str(frame.photo), file_stamps(frame.existing_files()), self.stage1.keys(frame.name, frame.name)
+    def _stage1_maps(self, photo: np.ndarray, name: str) -> Frame:
+        maps = self.entries.load(photo, name)
+        if maps is None and get_worker_info() is None:
+            self.stage1.fill({name: photo}, self.entries)
+            maps = self.entries.load(photo, name)
+        if maps is None:
+            raise NotCachedError(f"The stage 1 of '{name}' is not in the cache. Call the data module's setup first.")
+        return maps

@@ -12,7 +12,7 @@ import numpy as np
 
 from datamodules.base import DataModule
 from datamodules.layered import DenseLayerSamples, tuple_fields
-from datamodules.samples import FrameError, Samples
+from datamodules.samples import FrameError, Prepared, Samples
 from datamodules.shards import Shards, encoded, find_shards
 from depthsuite.batches import Split
 from depthsuite.errors import InputError, reading
@@ -36,8 +36,8 @@ class _RealSamples(Samples):
     def load(self, index: int, seed: int) -> dict[str, Any]:
         return self._decode(self.rows[index])
 
-    def prepare(self, shard: range, threads: int) -> list[str]:
-        return self.shards.prepare(self.rows, self._decode, shard.start, shard.step, threads)
+    def prepare(self, shard: range, threads: int) -> Prepared:
+        return Prepared(self.shards.prepare(self.rows, self._decode, shard.start, shard.step, threads))
 
     def digest(self, of_contents: bool) -> str:
         return self.shards.digest(self.rows)
@@ -69,6 +69,8 @@ class LayeredDepth(DataModule):
         predict_split: The photos that ``predict`` writes a submission for.
     """
 
+    ordinal_predictions = True
+
     root: str | Path | None = field(default=None, kw_only=False)
     predict_split: Literal["test", "validation"] = "test"
 
@@ -78,9 +80,11 @@ class LayeredDepth(DataModule):
         if self.eval_batch_size != 1:
             raise InputError("LayeredDepth's photos differ in size. Leave --data.eval_batch_size at 1.")
         if split == "predict":
-            shards = Shards(find_shards(self.root, "princeton-vl/LayeredDepth", self.predict_split), ["image.png"])
+            shards = Shards(
+                find_shards(self.root, "princeton-vl/LayeredDepth", self.predict_split, self.limit), ["image.png"]
+            )
         else:
-            paths = find_shards(self.root, "princeton-vl/LayeredDepth", "validation")
+            paths = find_shards(self.root, "princeton-vl/LayeredDepth", "validation", self.limit)
             shards = Shards(paths, ["image.png", "tuples.json"])
         return _RealSamples(shards, range(len(shards))[: self.limit], self.seed)
 
@@ -102,8 +106,8 @@ class _SyntheticSamples(DenseLayerSamples):
             np.copyto(later, 0, where=empty)
         return photo, layers
 
-    def prepare(self, shard: range, threads: int) -> list[str]:
-        return self.shards.prepare(self.rows, self._decode, shard.start, shard.step, threads)
+    def prepare(self, shard: range, threads: int) -> Prepared:
+        return Prepared(self.shards.prepare(self.rows, self._decode, shard.start, shard.step, threads))
 
     def digest(self, of_contents: bool) -> str:
         return self.shards.digest(self.rows)
@@ -145,7 +149,10 @@ class LayeredDepthSyn(DataModule):
         if split == "test" and self.test_on_real:
             return LayeredDepth(self.real_root, limit=self.limit, eval_batch_size=self.eval_batch_size).samples(split)
         fitting = split in ("train", "val")
-        paths = find_shards(self.root, "princeton-vl/LayeredDepth-Syn", "train" if fitting else "validation")
+        needed_rows = self.limit + VALIDATION_IMAGES if self.limit and fitting else self.limit
+        paths = find_shards(
+            self.root, "princeton-vl/LayeredDepth-Syn", "train" if fitting else "validation", needed_rows
+        )
         shards = Shards(paths, ["image.png", *ENTRY_LAYERS])
         rows = range(len(shards))
         if not fitting:

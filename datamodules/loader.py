@@ -2,12 +2,14 @@
 
 import signal
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, cast
 
 import cv2
 import torch
 from torch.utils.data import DataLoader, Dataset, Sampler, default_collate
 
+from datamodules.samples import NotCachedError
 from depthsuite.errors import InputError
 
 # A scheduler signals every process of a job. Workers outlive it by this long, for the trainer's last save.
@@ -15,21 +17,32 @@ WORKER_GRACE_SECONDS = 60
 
 
 class Loader(DataLoader):
-    """Raises a worker's ``InputError`` as it is. PyTorch would bury its message in the worker's traceback."""
+    """Finishes in the main process what a worker could not.
+
+    A batch with a missing cache entry is loaded again here, where the models may run. An ``InputError`` is raised
+    as it is, since PyTorch would bury its message in the worker's traceback.
+    """
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
-        return map(_unless_failed, super().__iter__())
+        return map(self._finish, super().__iter__())
+
+    def _finish(self, batch: Any) -> Any:
+        if isinstance(batch, _Failure) and isinstance(batch.error, NotCachedError):
+            batch = cast(_WholeBatches, self.dataset).__getitems__(batch.indices)
+        if isinstance(batch, _Failure):
+            raise batch.error
+        return batch
 
 
 def make_loader(
     samples: Dataset, order: Sampler, batch_size: int, workers: int, persistent: bool, pin_memory: bool
 ) -> Loader:
     return Loader(
-        _ErrorsAsValues(samples),
+        _WholeBatches(samples),
         batch_size=batch_size,
         sampler=order,
         num_workers=workers,
-        collate_fn=_collate,
+        collate_fn=_as_it_is,
         persistent_workers=persistent and workers > 0,
         pin_memory=pin_memory,
         worker_init_fn=_start_worker,
@@ -37,34 +50,40 @@ def make_loader(
     )
 
 
-class _ErrorsAsValues(Dataset):
+@dataclass(frozen=True)
+class _Failure:
+    error: InputError
+    indices: list[Any]
+
+
+class _WholeBatches(Dataset):
+    """Returns a collated batch, or the reason why there is none."""
+
     def __init__(self, samples: Any) -> None:
         self.samples = samples
 
     def __len__(self) -> int:
         return len(self.samples)
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: Any) -> dict[str, Any]:
+        return self.samples[index]
+
+    def __getitems__(self, indices: list[Any]) -> Any:
         try:
-            return self.samples[index]
+            return _collate([self.samples[index] for index in indices])
         except InputError as error:
-            return error
+            return _Failure(error, indices)
 
 
-def _collate(samples: list[Any]) -> Any:
-    for sample in samples:
-        if isinstance(sample, InputError):
-            return sample
+def _collate(samples: list[dict[str, Any]]) -> Any:
     sizes = {sample["image"].shape[1:]: sample["name"] for sample in samples}
     if len(sizes) > 1:
         found = " and ".join(f"'{name}' is {width}x{height}" for (height, width), name in sizes.items())
-        return InputError(f"The frames of a batch must have one size, but {found}. Use a crop, or a batch size of 1.")
+        raise InputError(f"The frames of a batch must have one size, but {found}. Use a crop, or a batch size of 1.")
     return default_collate(samples)
 
 
-def _unless_failed(batch: Any) -> Any:
-    if isinstance(batch, InputError):
-        raise batch
+def _as_it_is(batch: Any) -> Any:
     return batch
 
 

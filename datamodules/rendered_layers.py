@@ -8,7 +8,7 @@ import numpy as np
 
 from datamodules.base import DataModule
 from datamodules.layered import DenseLayerSamples
-from datamodules.samples import Samples
+from datamodules.samples import Prepared, Samples
 from depthsuite.batches import Split
 from depthsuite.runtime.digests import fingerprint
 from depthsuite.runtime.progress import progress
@@ -25,10 +25,10 @@ class _RenderedSamples(DenseLayerSamples):
         scene = self.library[index]
         return scene.image, scene.nearest_layers()
 
-    def prepare(self, shard: range, threads: int) -> list[str]:
+    def prepare(self, shard: range, threads: int) -> Prepared:
         for index in progress(shard, "Rendering", show=shard.start == 0):
             self.read(index)
-        return []
+        return Prepared()
 
     def digest(self, of_contents: bool) -> str:
         return fingerprint(self.names, self.library.describe())

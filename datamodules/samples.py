@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from torch.utils.data import Dataset
 
@@ -12,9 +12,28 @@ from depthsuite.runtime.progress import progress
 from depthsuite.runtime.seeding import derive_seed
 from depthsuite.runtime.threads import map_on_helpers
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
 
 class FrameError(InputError):
     """One frame's files can't be used. The other frames' may be fine."""
+
+
+class NotCachedError(InputError):
+    """A loader's worker misses a cache entry that only the main process may make."""
+
+
+class Prepared(NamedTuple):
+    """The outcome of preparing a shard of frames.
+
+    Attributes:
+        problems: What is wrong with each bad frame.
+        stage1_keys: The cache entries that the frames need.
+    """
+
+    problems: Sequence[str] = ()
+    stage1_keys: Sequence[str] = ()
 
 
 class SampleIndex(NamedTuple):
@@ -46,9 +65,16 @@ class Samples(Dataset):
         """The fields of ``Batch``, as arrays or tensors without the batch axis."""
         raise NotImplementedError
 
-    def prepare(self, shard: range, threads: int) -> list[str]:
-        """Do the once-only work for the frames in ``shard``, and say what is wrong with each bad one."""
-        return []
+    def prepare(self, shard: range, threads: int) -> Prepared:
+        """Do the once-only work for the frames in ``shard``."""
+        return Prepared()
+
+    def stamp(self) -> str | None:
+        """A quick hash of all that ``prepare`` depends on, by which a later run skips it; None never skips it."""
+        return None
+
+    def release(self) -> None:
+        """Let go of any model that ``prepare`` loaded."""
 
     def digest(self, of_contents: bool) -> str:
         """A hash that changes when the frames do, and not when they are moved.
@@ -59,20 +85,9 @@ class Samples(Dataset):
         return fingerprint(self.names)
 
 
-def visit_frames(work: Callable[[int], object], indices: Sequence[int], threads: int, label: str | None) -> list[str]:
-    """Call ``work`` on every index, and return the messages of the ``FrameError``s that it raised.
-
-    Args:
-        label: Of the progress bar; None shows none.
-    """
-
-    def attempt(index: int) -> str | None:
-        try:
-            work(index)
-        except FrameError as error:
-            return str(error)
-        return None
-
-    with closing(map_on_helpers(attempt, indices, threads)) as attempts:
-        outcomes = progress(attempts, label or "", len(indices), show=label is not None)
-        return [problem for problem in outcomes if problem]
+def map_with_progress(
+    work: Callable[[Item], Result], items: Sequence[Item], threads: int, label: str | None
+) -> list[Result]:
+    """``work`` on every item, on helper threads. A ``label`` of None shows no progress bar."""
+    with closing(map_on_helpers(work, items, threads)) as results:
+        return list(progress(results, label or "", len(items), show=label is not None))

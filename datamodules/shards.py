@@ -1,32 +1,56 @@
 """Random access to the rows of parquet shards, from the hub or a folder."""
 
 import bisect
+import os
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from datamodules.frames import not_found
-from datamodules.samples import visit_frames
+from datamodules.samples import FrameError, map_with_progress
 from depthsuite.errors import InputError, reading
 from depthsuite.files.atomic import atomic_path
 from depthsuite.runtime.cache import cache_folder
-from depthsuite.runtime.digests import file_stamps, fingerprint
+from depthsuite.runtime.digests import fingerprint
 from depthsuite.runtime.progress import progress
 
+HASHED_TAIL_BYTES = 2**20
 
-def find_shards(root: str | Path | None, repository: str, split: str) -> list[Path]:
-    """A split's shards under ``root``, or downloaded from the hub when there is no root."""
+
+def find_shards(root: str | Path | None, repository: str, split: str, rows: int | None = None) -> list[Path]:
+    """A split's shards under ``root``, or downloaded from the hub when there is no root.
+
+    Args:
+        rows: Download only the shards that hold the first so many.
+    """
     patterns = [f"data/{split}-*.parquet", f"{split}-*.parquet"]
     home = f"It is published at https://huggingface.co/datasets/{repository}."
+    if not root and rows and (first := _download_first(repository, split, rows, home)):
+        return first
     folder = Path(root).expanduser() if root else _download(repository, patterns[0], home)
     for pattern in patterns:
         if shards := sorted(folder.glob(pattern)):
             return shards
     raise not_found(repository.rpartition("/")[2], folder, patterns, home)
+
+
+def _download_first(repository: str, split: str, rows: int, home: str) -> list[Path]:
+    shards: list[Path] = []
+    while rows > 0:
+        pattern = f"data/{split}-{len(shards):05d}-of-*.parquet"
+        shard = next(_download(repository, pattern, home).glob(pattern), None)
+        if shard is None:  # the split has no more
+            break
+        shards.append(shard)
+        with reading(shard, "a whole parquet shard", pa.ArrowException):
+            rows -= pq.read_metadata(shard).num_rows
+    return shards
 
 
 def _download(repository: str, pattern: str, home: str) -> Path:
@@ -62,7 +86,7 @@ class Shards:
             self.keys += keys
             counts.append(len(keys))
         self._starts = [0, *accumulate(counts)]
-        self._copies = [cache_folder("shards") / f"{fingerprint(file_stamps([p]), self.columns)}.arrow" for p in paths]
+        self._contents = [_content_key(path) for path in paths]
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -79,16 +103,14 @@ class Shards:
             receipt = self._copy(shard).with_suffix(f".{own.start}-{own.stop}.checked")
             if receipt.exists():
                 continue
-            found = visit_frames(decode, own, threads, label=None)
+            found = list(filter(None, map_with_progress(partial(_problem, decode), own, threads, label=None)))
             if not found:
                 receipt.touch()
             problems += found
         return problems
 
     def digest(self, rows: range) -> str:
-        """A hash of the rows' keys and of their shards' sizes. The shards are too large to read for it."""
-        sizes = [self.paths[shard].stat().st_size for shard in self._holding(rows)]
-        return fingerprint(self.keys[rows.start : rows.stop], sizes)
+        return fingerprint(self.keys[rows.start : rows.stop], [self._contents[shard] for shard in self._holding(rows)])
 
     def _holding(self, rows: range) -> range:
         return range(bisect.bisect_right(self._starts, rows.start) - 1, bisect.bisect_left(self._starts, rows.stop))
@@ -100,14 +122,30 @@ class Shards:
 
     def _copy(self, shard: int) -> Path:
         path = self.paths[shard]
-        copy = self._copies[shard]
+        copy = cache_folder("shards") / f"{fingerprint(self._contents[shard], self.columns)}.arrow"
         if not copy.exists():
-            with atomic_path(copy) as partial, pq.ParquetFile(path, buffer_size=2**20) as file:
+            with atomic_path(copy) as target, pq.ParquetFile(path, buffer_size=2**20) as file:
                 schema = pa.schema([file.schema_arrow.field(name) for name in self.columns])
-                with pa.ipc.new_file(partial, schema) as writer:
+                with pa.ipc.new_file(target, schema) as writer:
                     for row in _rows(file, self.columns, path):
                         writer.write_batch(row)
         return copy
+
+
+def _problem(decode: Callable[[int], object], row: int) -> str | None:
+    try:
+        decode(row)
+    except FrameError as error:
+        return str(error)
+    return None
+
+
+def _content_key(path: Path) -> str:
+    """A shard's size and its end, which lists the size of every part. Reading all of it would take minutes."""
+    with path.open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - HASHED_TAIL_BYTES, 0))
+        return fingerprint(size, np.frombuffer(file.read(), np.uint8))
 
 
 def _rows(file: pq.ParquetFile, columns: list[str], path: Path) -> Iterator[pa.RecordBatch]:

@@ -22,6 +22,7 @@ class Batch(TypedDict, total=False):
     intrinsics: Tensor  # (B, 3, 3) in pixels
 
     depth: Tensor  # (B, 1, H, W) ground truth
+    whole_depth: Tensor  # the same, where a protocol scores only a part and ``depth`` is that part
     sparse: Tensor  # (B, 1, H, W) the points given to the method
     measured: Tensor  # (B, 1, H, W) a real sensor's points, before any thinning
     region: Tensor  # bool (B, 1, H, W): the only pixels to sample, train and score on

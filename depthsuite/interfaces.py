@@ -17,6 +17,8 @@ class DataSource(Configurable):
     # Steps per metre of the 16-bit PNGs that ``predict`` writes; None writes .npy.
     png_scale: ClassVar[float | None] = None
     zip_predictions: ClassVar[bool] = False
+    # True where only the order of a photo's layers is scored, so that 16-bit PNGs can hold them.
+    ordinal_predictions: ClassVar[bool] = False
 
     def stage1_models(self) -> tuple[str | Prior | None, Segmenter | None]:
         """The prior and the segmenter behind its batches."""

@@ -21,7 +21,7 @@ TRAINER_COMMANDS = {
     "run": "fit, then test the best checkpoint",
     "prepare": "fill the stage-1 cache ahead of time",
 }
-COMMANDS = ("complete", "layers", "adapt", "score", "demo", "sweep", "report", "dashboard", "export")
+COMMANDS = ("complete", "layers", "adapt", "score", "demo", "sweep", "report", "dashboard", "export", "cache")
 TRACEBACK_SWITCH = "DEPTHSUITE_TRACEBACK"
 
 
@@ -60,9 +60,13 @@ def _run_trainer(command: str, args: list[str]) -> None:
             f"'{command}' needs --config RECIPE or --ckpt_path FILE. Recipes: {', '.join(shipped('recipes'))}."
         )
     arguments = Arguments.parse(args)
-    from experiments.training.runs import run
+    from experiments.training import preparing, runs
 
-    run(command, arguments)
+    if command == "prepare":
+        runs.quieten_lightning()
+        preparing.prepare(arguments)
+    else:
+        runs.run(command, arguments)
 
 
 def _parser() -> argparse.ArgumentParser:

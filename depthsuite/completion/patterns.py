@@ -273,7 +273,7 @@ class Pattern:
     def for_frame(self, frame: Batch) -> Tensor:
         """The evaluation points of a batch of one. They depend on its seed alone, not the device."""
         on_cpu = move(frame, "cpu")
-        source = on_cpu.get("measured") if self.uses_sensor else on_cpu.get("depth")
+        source = on_cpu.get("measured") if self.uses_sensor else on_cpu.get("whole_depth", on_cpu.get("depth"))
         if source is None:
             kind = "real sparse depth" if self.uses_sensor else "ground truth"
             raise InputError(

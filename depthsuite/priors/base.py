@@ -29,6 +29,7 @@ class Prior(Configurable):
     """
 
     traceable: ClassVar[bool] = False  # plain PyTorch, so that it can join a compiled graph
+    batched: ClassVar[bool] = False  # it ignores the frame's name, and so can take several photos at once
 
     source = ""
     device = torch.device("cpu")
@@ -55,8 +56,7 @@ class Prior(Configurable):
         if placement == (self.device, self.precision):
             return self
         self.device, self.precision = placement
-        if hasattr(type(self), "model"):
-            vars(self).pop("model", None)  # it loads again on its next use
+        self.unload()
         for value in vars(self).values():
             if isinstance(value, torch.nn.Module):
                 value.to(self.device)
@@ -65,6 +65,11 @@ class Prior(Configurable):
     def load(self) -> None:
         """Load the model now, so that a failure is reported once rather than for each frame."""
         getattr(self, "model", None)
+
+    def unload(self) -> None:
+        """Free a ``model`` that is a cached property. It loads again on its next use."""
+        if hasattr(type(self), "model"):
+            vars(self).pop("model", None)
 
     def identity(self, name: str | None = None) -> tuple:
         """Changes whenever the result for an unchanged photo could."""
@@ -87,7 +92,11 @@ class Prior(Configurable):
 
     def of_photo(self, photo: np.ndarray, name: str | None = None) -> np.ndarray:
         """The (H, W) disparity of a uint8 (H, W, 3) photo."""
-        disparity = self(torch.from_numpy(photo).permute(2, 0, 1)[None], name)[0, 0].cpu().numpy()
+        return self.of_photos(photo[None], name)[0]
+
+    def of_photos(self, photos: np.ndarray, name: str | None = None) -> np.ndarray:
+        """The same, with a batch axis in front of both."""
+        disparity = self(torch.from_numpy(photos).permute(0, 3, 1, 2), name)[:, 0].cpu().numpy()
         if not np.isfinite(disparity).all():
             raise InputError(
                 f"The prior '{self.source or type(self).__name__}' gave NaN or infinity. Check its weights."

@@ -16,6 +16,7 @@ SHORT_SIDE = 294  # as trained
 
 class CompactPrior(Prior):
     traceable = True
+    batched = True
 
     def files(self, name: str | None) -> list[Path]:
         return [locate_weights(self.source)]

@@ -11,22 +11,25 @@ from torch import Tensor
 from depthsuite.errors import InputError, reading
 from depthsuite.nn.attention import attend
 from depthsuite.nn.enlarging import read_out
-from depthsuite.nn.resizing import PATCH, imagenet_normalise, network_size, resize, size_of
+from depthsuite.nn.resizing import PATCH, Size, imagenet_normalise, network_size, resize, size_of
 from depthsuite.priors.base import REMEDY, Prior, invert
 from depthsuite.runtime.hardware import autocast, lower_weights
 from depthsuite.weights.hub import model_file
 
 DEPTH_ANYTHING_SHORT_SIDE = 518
 
-# Families whose own post-processing returns depth; DPT returns disparity.
+# Families whose own post-processing returns depth; DPT's kind depends on its backbone.
 _PREDICT_DEPTH = frozenset({"zoedepth", "depth_pro", "glpn"})
 _KNOWN_FAMILIES = _PREDICT_DEPTH | {"depth_anything", "dpt"}
+# The coarsest fusion block of a DPT has no incoming path, so some files leave out the unit for one.
+_NEVER_RUN = "neck.fusion_stage.layers.0.residual_layer1."
 
 
 class TransformersPrior(Prior):
     """A depth model in transformers' format, named by its hub id or folder."""
 
     traceable = True
+    batched = True
 
     def files(self, name: str | None) -> list[Path]:
         return self._files
@@ -46,8 +49,8 @@ class TransformersPrior(Prior):
             model, report = AutoModelForDepthEstimation.from_pretrained(
                 folder, use_kernels=False, dtype=torch.float32, output_loading_info=True
             )
-        if report["missing_keys"]:
-            raise InputError(f"'{self.source}' lacks {len(report['missing_keys'])} of its model's tensors. {REMEDY}")
+        if missing := [name for name in report["missing_keys"] if not name.startswith(_NEVER_RUN)]:
+            raise InputError(f"'{self.source}' lacks {len(missing)} of its model's tensors. {REMEDY}")
         if model.config.model_type not in _KNOWN_FAMILIES:
             raise InputError(
                 f"'{self.source}' is a {model.config.model_type} model, whose kind of output is not "
@@ -69,14 +72,25 @@ class TransformersPrior(Prior):
         family = self.model.config.model_type
         if family == "depth_anything":
             return self._depth_anything(images)
+        photos = list(images.round().byte().cpu())
+        inputs = self._processor(images=photos, return_tensors="pt").to(self.device)
+        if family == "dpt" and getattr(self.model.config.backbone_config, "model_type", None) == "dinov2":
+            return self._dpt_dinov2(inputs["pixel_values"], size_of(images))
         sizes = {"target_sizes": [size_of(images)] * len(images)}
         if family == "zoedepth":  # removes its reflection padding only when given these
             sizes["source_sizes"] = sizes["target_sizes"]
-        photos = list(images.round().byte().cpu())
-        inputs = self._processor(images=photos, return_tensors="pt").to(self.device)
         outputs = self._processor.post_process_depth_estimation(self.model(**inputs), **sizes)
         maps = torch.stack([output["predicted_depth"] for output in outputs])[:, None]
         return invert(maps) if family in _PREDICT_DEPTH else maps
+
+    def _dpt_dinov2(self, pixels: Tensor, size: Size) -> Tensor:
+        """DINOv2's depth heads predict metres. Their processor pads the photo evenly, and never crops that off."""
+        depth = resize(self.model(pixels).predicted_depth[:, None], size_of(pixels))
+        if not self._processor.do_resize:
+            top = (depth.shape[-2] - size[0]) // 2
+            left = (depth.shape[-1] - size[1]) // 2
+            depth = depth[..., top : top + size[0], left : left + size[1]]
+        return invert(depth)
 
     def _depth_anything(self, images: Tensor) -> Tensor:
         # The stock processor would shrink a 256x1216 crop to 112x518; the authors' rule does not.

@@ -13,6 +13,8 @@ from depthsuite.weights.hub import model_file
 class UniDepthPrior(Prior):
     """Its ``infer`` takes 0..255, and does its own padding and resizing."""
 
+    batched = True
+
     def files(self, name: str | None) -> list[Path]:
         return [model_file(self.source, file, REMEDY) for file in ("config.json", "model.safetensors")]
 

@@ -19,6 +19,7 @@ INCIDENTAL = (
     "save_every",
     "data.workers",
     "data.eval_batch_size",
+    "data.stage1_batch_size",
     "trainer.accelerator",
     "trainer.strategy",
     "trainer.logger",

@@ -8,16 +8,26 @@ import numpy as np
 import platformdirs
 import safetensors.numpy
 
-from depthsuite.errors import reading
 from depthsuite.files.atomic import write_bytes
 
 CACHE_FORMAT = 1
+SECTIONS = {
+    "stage1": "priors and segments",
+    "frames": "your own frames, decoded",
+    "scenes": "rendered scenes",
+    "shards": "parquet shards, indexed",
+    "tokens": "a frozen backbone's tokens",
+    "receipts": "lists of what has been prepared",
+}
 Arrays = dict[str, np.ndarray]
 
 
+def cache_root() -> Path:
+    return Path(os.environ.get("DEPTHSUITE_CACHE") or platformdirs.user_cache_dir("depthsuite")).expanduser()
+
+
 def cache_folder(section: str) -> Path:
-    root = os.environ.get("DEPTHSUITE_CACHE") or platformdirs.user_cache_dir("depthsuite")
-    return Path(root).expanduser() / f"v{CACHE_FORMAT}" / section
+    return cache_root() / f"v{CACHE_FORMAT}" / section
 
 
 class ArrayCache:
@@ -32,15 +42,16 @@ class ArrayCache:
     def __contains__(self, key: str) -> bool:
         return self.path(key).exists()
 
-    def load(self, key: str) -> Arrays:
-        with reading(self.path(key), "a cache entry, which is rebuilt if you delete it", safetensors.SafetensorError):
+    def load(self, key: str) -> Arrays | None:
+        """None if the entry is missing or cut short."""
+        try:
             return safetensors.numpy.load_file(self.path(key))
+        except (FileNotFoundError, safetensors.SafetensorError):
+            return None
 
     def fetch(self, key: str, compute: Callable[[], Arrays]) -> Arrays:
         """The stored entry, or else ``compute``'s result, which is then stored."""
-        if key in self:
-            return self.load(key)
-        return self.store(key, compute())
+        return self.load(key) or self.store(key, compute())
 
     def store(self, key: str, arrays: Arrays) -> Arrays:
         arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}

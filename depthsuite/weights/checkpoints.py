@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import zipfile
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -108,9 +109,9 @@ def read_checkpoint(path: str | Path) -> Checkpoint:
     content = read_torch_file(path)
     if HEADER_KEY not in content:
         stored = content.get("state_dict", content.get("model", content))
-        return Checkpoint(path, rename(stored, [(r"^module\.", "")]))
+        return Checkpoint(path, rename(_in_memory(stored), [(r"^module\.", "")]))
     migration.upgrade_checkpoint(content, path)
-    state = content["state_dict"]
+    state = _in_memory(content["state_dict"])
     others = {name: value for name, value in state.items() if not name.startswith(NETWORK_PREFIX)}
     return Checkpoint(path, with_prefix(state, NETWORK_PREFIX), _header(content[HEADER_KEY], path), others)
 
@@ -120,10 +121,10 @@ def read_tensors(path: str | Path) -> Weights:
 
 
 def read_torch_file(path: Path) -> dict[str, Any]:
-    """The whole of a file that ``torch.save`` wrote."""
+    """The whole of a file that ``torch.save`` wrote. Its tensors are read from disk only as they are used."""
     with reading(path, _EXPECTED, RuntimeError):
         try:
-            content = torch.load(path, map_location="cpu", weights_only=True)
+            content = torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
         except pickle.UnpicklingError as error:
             raise InputError(
                 f"{path} is not {_EXPECTED}: it is another kind of file, or holds Python objects, which could run "
@@ -132,6 +133,11 @@ def read_torch_file(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise InputError(f"{path} holds a {type(content).__name__}; expected {_EXPECTED}. Save a state_dict.")
     return content
+
+
+def _in_memory(state: dict[str, Any]) -> Weights:
+    """Copies, which stay as they are if the file is then overwritten."""
+    return {name: value.clone() if isinstance(value, torch.Tensor) else value for name, value in state.items()}
 
 
 def _read_export(path: Path) -> Checkpoint:

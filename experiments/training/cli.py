@@ -18,6 +18,7 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from callbacks import (
     AtomicCheckpointIO,
+    Banner,
     FrameScores,
     GracefulStop,
     PredictionWriter,
@@ -40,6 +41,7 @@ from lightning_modules.restoring import FACTORIES
 LOCATIONS = ("ckpt_path", "run_dir", "test_only")
 TRAINER_DEFAULTS = {
     "default_root_dir": "runs",
+    "devices": 1,
     "num_sanity_val_steps": 0,
     "enable_model_summary": False,
     "log_every_n_steps": 10,
@@ -151,6 +153,7 @@ class DepthCLI(LightningCLI):
         """Adds those that the config has not replaced with its own instance."""
         trainer = self.config.trainer
         standard: dict[type, Callback] = {
+            Banner: Banner(),
             Previews: Previews(),
             FrameScores: FrameScores(),
             PredictionWriter: PredictionWriter(),

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import torch
+
 from depthsuite.errors import InputError
 from depthsuite.records.folder import RunFolder
 from depthsuite.records.record import Record
@@ -85,7 +87,10 @@ def changed_settings(cli: DepthCLI, folder: RunFolder) -> dict[str, tuple[Any, A
     saved = folder.read_config()
     if not saved:
         raise InputError(f"{folder.path} holds a run without its config.yaml. Choose another --run_dir.")
-    return differences(cli.resolve_other(flatten(saved)), cli.plain_config)
+    changed = differences(cli.resolve_other(flatten(saved)), cli.plain_config)
+    if {str(count) for count in changed.get("trainer.devices", ())} == {"auto", str(max(torch.cuda.device_count(), 1))}:
+        del changed["trainer.devices"]  # two names for the same number
+    return changed
 
 
 def refuse_changes(changed: dict[str, tuple[Any, Any]], folder: RunFolder) -> None:

@@ -20,9 +20,9 @@ from depthsuite.interfaces import as_data_source
 from depthsuite.records.folder import RunFolder, read_results
 from depthsuite.records.inputs import input_digests
 from depthsuite.records.record import TRAINED_STEPS, TRAINING_COMMANDS, Record
-from depthsuite.runtime.cache import cache_folder
 from depthsuite.runtime.digests import files_digest
 from depthsuite.runtime.locks import in_use, locked
+from depthsuite.runtime.memory import explaining_memory
 from depthsuite.weights.sources import locate_weights, open_weights
 from experiments.terminal import print_record
 from experiments.training.arguments import Arguments
@@ -32,6 +32,11 @@ from lightning_modules.restoring import raise_not_stored
 
 # A killed run's loader processes hold its folder's lock for up to five seconds more.
 LOCK_WAIT_SECONDS = 6
+MEMORY_ADVICE = (
+    "Lower --data.batch_size, and raise --trainer.accumulate_grad_batches to keep the effective batch; or shrink "
+    "--data.crop. SeeGroup trains in far less with --model.network.recompute true. Outside training, lower "
+    "--data.eval_batch_size or --data.stage1_batch_size."
+)
 
 # Lightning's advice, where it can't apply to a run of ours.
 _NOT_APPLICABLE = (
@@ -48,9 +53,6 @@ def run(command: str, arguments: Arguments, report: bool = True) -> Path:
     """Run a trainer command, and return the folder of its record."""
     quieten_lightning()
     plan = resolve(command, arguments)
-    if command == "prepare":
-        _prepare(plan)
-        return plan.folder.path
     if plan.is_done and plan.found:
         if command == "run" and not plan.found.tested:  # a finished ``fit`` keeps its record as it is
             return run("test", Arguments().then({"run_dir": str(plan.folder.path)}), report)
@@ -89,14 +91,6 @@ def describe_inputs(names: list[str]) -> str:
     return " and ".join(words.get(name, f"the {name.replace('_', ' ')}") for name in names)
 
 
-def _prepare(plan: Plan) -> None:
-    data = plan.cli.build_data()
-    if not plan.cli.config.test_only and _is_trainable(plan.cli.build_module(resuming=True)):
-        data.setup("fit")
-    data.setup("test")
-    print(f"The cache in {cache_folder('').parent} is ready.")
-
-
 def _execute(plan: Plan) -> RunFolder:
     """Returns the folder that the first rank chose."""
     cli = plan.cli
@@ -112,7 +106,7 @@ def _execute(plan: Plan) -> RunFolder:
     trainer = cli.build_trainer(plan.folder.path)
     if trainer.strategy.root_device.type == "cpu":  # the model needs the cores
         warnings.filterwarnings("ignore", ".*does not have many workers")
-    with _holding(plan):
+    with _holding(plan), explaining_memory(MEMORY_ADVICE):
         try:
             _run_stages(plan, trainer, module, data)
         except MisconfigurationException as error:
@@ -143,8 +137,8 @@ def _run_stages(plan: Plan, trainer: Trainer, module: Experiment, data: Lightnin
     elif command == "test" or not _is_trainable(module):
         trainer.test(module, datamodule=data, verbose=False)
     else:
-        if isinstance(data, DataModule):
-            data.test_follows_fit = command == "run"
+        if isinstance(data, DataModule) and command == "run":
+            data.also_prepare = ("test",)
         # Early stopping may have ended it before ``max_steps``, so only the record can say that it is trained.
         awaits_test = plan.found and not plan.found.finished and TRAINED_STEPS in plan.found.scores
         if not awaits_test or plan.folder.read_config().get("trainer") != plan.cli.plain_config["trainer"]:

@@ -17,6 +17,7 @@ from datamodules.layereddepth import LayeredDepth, LayeredDepthSyn
 from datamodules.nyu import NYU
 from depthsuite import InputError, LayerEstimator
 from depthsuite.files.images import read_photo
+from depthsuite.layered.ordinal import ordinal_levels
 from depthsuite.records.folder import read_results
 from depthsuite.scenes import render_scene
 from tests.support import trees
@@ -165,9 +166,9 @@ def test_layereddepth_from_training_to_submission(cli, tmp_path, as_text):
         "--ckpt_path=out/checkpoints/best.ckpt",
         "--run_dir=submit",
     )
-    submitted = np.stack([np.load(f"submit/predictions/10_{layer}.npy") for layer in (1, 3, 5, 7)])
+    submitted = np.stack([np.array(Image.open(f"submit/predictions/10_{layer}.png")) for layer in (1, 3, 5, 7)])
     photo = real.samples("test")[1]["image"].transpose(1, 2, 0)
-    assert np.array_equal(submitted, LayerEstimator("out/checkpoints/best.ckpt")(photo).depth)
+    assert np.array_equal(submitted, ordinal_levels(LayerEstimator("out/checkpoints/best.ckpt")(photo).depth))
 
 
 def test_importing_the_data_modules_stays_offline():

@@ -1,6 +1,9 @@
 """The interface of every segmenter."""
 
+from typing import Self
+
 import numpy as np
+import torch
 
 from depthsuite.runtime.code import outside_code_digest
 from depthsuite.runtime.specs import Configurable, describe
@@ -12,6 +15,13 @@ class Segmenter(Configurable):
     def __call__(self, picture: np.ndarray) -> np.ndarray:
         """int16 (H, W) labels of a uint8 (H, W, 3) or (H, W) picture; 0 is in no segment."""
         raise NotImplementedError
+
+    def to(self, device: torch.device) -> Self:
+        """Run any model on ``device`` from now on."""
+        return self
+
+    def unload(self) -> None:
+        """Free any model. It loads again on its next use."""
 
     def identity(self) -> tuple:
         """Changes whenever the result for an unchanged picture could."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -45,6 +45,18 @@ class SamSegmenter(Segmenter):
     min_stability: float = 0.85
     precision: Precision = "auto"
 
+    def __post_init__(self) -> None:
+        self._device: torch.device | None = None
+
+    def to(self, device: torch.device) -> Self:
+        if device != self._device:
+            self._device = device
+            self.unload()
+        return self
+
+    def unload(self) -> None:
+        vars(self).pop("model", None)
+
     @cached_property
     def _file(self) -> Path:
         return model_file(self.weights, "model.safetensors", "To run without SAM, use --data.segmenter GraphSegmenter.")
@@ -57,7 +69,7 @@ class SamSegmenter(Segmenter):
         from depthsuite.completion.segmenters.sam_network import RelativeAttention, load_sam
 
         model = load_sam(self._file)
-        device = pick_device()
+        device = pick_device(self._device)
         for block in model.image_encoder.blocks:
             block.attn = RelativeAttention(block.attn)
         for part in (model.image_encoder, model.mask_decoder):  # the prompts' coordinates need float32

@@ -1,7 +1,6 @@
 """Adapters, on random models of the real classes, and the stage-1 cache."""
 
 import sys
-from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,14 +10,11 @@ import torch
 import transformers
 
 from depthsuite import InputError
-from depthsuite.completion.segmenters import GraphSegmenter
-from depthsuite.completion.stage1 import Stage1
 from depthsuite.layered.network import SeeGroupNetwork
 from depthsuite.layered.pretrained import start_from
 from depthsuite.nn.dinov2 import Dinov2
 from depthsuite.nn.resizing import imagenet_normalise
 from depthsuite.priors import make_prior
-from depthsuite.runtime.threads import map_on_helpers
 
 PHOTO = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
 STAGES = {"num_hidden_layers": 4, "num_attention_heads": 2, "out_indices": [1, 2, 3, 4], "reshape_hidden_states": False}
@@ -137,15 +133,53 @@ def test_seegroup_starts_as_depth_anything(tmp_path, recurrent):
     assert torch.allclose(raw.relu(), expected, atol=1e-3 * float(expected.max()))
 
 
-def test_stage1_is_computed_once_and_keyed_by_content_and_settings(tiny_prior, tmp_path, monkeypatch):
-    monkeypatch.setenv("DEPTHSUITE_CACHE", str(tmp_path))
-    stage = Stage1(make_prior(tiny_prior), GraphSegmenter(), "mixed")
-    first, *others = map_on_helpers(partial(stage, PHOTO), "abcd", 4)
-    assert all(np.array_equal(first[field], other[field]) for other in others for field in first)
-    assert len(list(tmp_path.rglob("*.*"))) == len(first) == 3
+def test_a_dpt_may_lack_the_unit_that_it_never_runs(tmp_path):
+    config = transformers.DPTConfig(
+        hidden_size=16,
+        intermediate_size=16,
+        num_hidden_layers=4,
+        num_attention_heads=2,
+        backbone_out_indices=[0, 1, 2, 3],
+        image_size=64,
+        neck_hidden_sizes=[8] * 4,
+        fusion_hidden_size=8,
+    )
+    model = transformers.DPTForDepthEstimation(config).eval()
+    model.save_pretrained(tmp_path)
+    transformers.DPTImageProcessor(size={"height": 64, "width": 64}).save_pretrained(tmp_path)
+    whole = make_prior(str(tmp_path)).of_photo(PHOTO)
 
-    again = Stage1(make_prior(tiny_prior), GraphSegmenter(scale=10), "depth")
-    assert np.array_equal(again(PHOTO, "renamed")["prior"], first["prior"])
-    assert "model" not in vars(again.prior)
-    assert again.keys(PHOTO, "a")["segments"] != stage.keys(PHOTO, "a")["segments"]
-    assert not set(stage.keys(PHOTO[::-1], "a").values()) & set(stage.keys(PHOTO, "a").values())
+    def without(part):
+        kept = {name: value for name, value in model.state_dict().items() if part not in name}
+        model.save_pretrained(tmp_path, state_dict=kept)
+        return make_prior(str(tmp_path)).of_photo(PHOTO)
+
+    assert np.array_equal(without("fusion_stage.layers.0.residual_layer1"), whole)
+    with pytest.raises(InputError, match="lacks 4 of"):
+        without("fusion_stage.layers.1.residual_layer1")
+
+
+def test_a_dinov2_depth_head_is_unpadded_and_inverted(tmp_path):
+    backbone = transformers.Dinov2Config(hidden_size=32, image_size=518, patch_size=14, **STAGES)
+    config = transformers.DPTConfig(backbone_config=backbone, neck_hidden_sizes=[8] * 4, fusion_hidden_size=8)
+    transformers.DPTForDepthEstimation(config).save_pretrained(tmp_path)
+    processor = {"do_resize": False, "do_rescale": False, "do_normalize": False, "do_pad": True, "size_divisor": 14}
+    transformers.DPTImageProcessor(**processor).save_pretrained(tmp_path)
+    prior = make_prior(str(tmp_path))
+    # Depth that is the red channel shows which pixel each value came from.
+    prior.model.forward = lambda pixels: SimpleNamespace(predicted_depth=pixels[:, 0].float() + 1)
+    assert prior.of_photo(PHOTO) == pytest.approx(1 / (PHOTO[..., 0] + 1.0))
+
+
+def test_metric3d_never_runs_on_the_cpu_in_place_of_a_gpu(monkeypatch):
+    monkeypatch.setattr("onnxruntime.get_available_providers", lambda: ["CPUExecutionProvider"])
+    prior = make_prior("metric3d")
+    prior.device = torch.device("cuda:1")
+    with pytest.raises(InputError, match="onnxruntime-gpu"):
+        prior.load()
+
+
+def test_a_prior_loads_again_where_it_is_moved(tiny_prior):
+    prior = make_prior(tiny_prior, "cpu")
+    assert next(prior.model.parameters()).is_cpu
+    assert next(make_prior(prior, "meta").model.parameters()).is_meta

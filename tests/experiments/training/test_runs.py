@@ -90,3 +90,23 @@ def test_the_prior_trains(cli):
     with open("out/logs/version_0/metrics.csv") as file:
         losses = [float(row["train/loss"]) for row in csv.DictReader(file) if row["train/loss"]]
     assert losses[-1] < losses[0]
+
+
+def test_a_run_says_how_it_is_set_up(cli, recipes):
+    printed = cli("run", f"--config={recipes['starrygazer']}", "--trainer.accumulate_grad_batches=3")
+    assert "step 0 on 1 x cpu, precision 32-true, effective batch 6 (2 on each device at once), 0 loader" in printed
+    assert "Testing on 1 x cpu" in printed
+
+
+def exhaust_the_gpu(*_):
+    raise torch.OutOfMemoryError("CUDA out of memory")
+
+
+def exhaust_the_machine(*_):
+    return torch.empty(2**60, dtype=torch.uint8)
+
+
+@pytest.mark.parametrize("loss", [exhaust_the_gpu, exhaust_the_machine])
+def test_running_out_of_memory_names_the_flags_that_help(cli, recipes, loss):
+    criterion = f"--model.criterion={__name__}.{loss.__name__}"
+    cli("fit", f"--config={recipes['starrygazer']}", criterion, error="out of memory. Lower --data.batch_size")
