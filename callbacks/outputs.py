@@ -9,6 +9,8 @@ from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger, WandbLogger
 from PIL import Image
 
+from depthsuite.batches import Batch, unpadded
+from depthsuite.drawing.curves import Curve
 from depthsuite.files.atomic import write_text
 from depthsuite.files.tables import csv_text
 from depthsuite.interfaces import DataSource, as_data_source
@@ -37,6 +39,14 @@ class RunCallback(Configurable, Callback):
             for logger in wandb_loggers(trainer):
                 logger.log_table(f"tables/{name}", list(rows[0]), [list(row.values()) for row in rows])
 
+    def log_curve(self, trainer: Trainer, curve: Curve, points: Mapping[float, float]) -> None:
+        """Log y by x to W&B as numbers with their own x axis, so that the curves of several runs overlay."""
+        for logger in wandb_loggers(trainer):
+            logger.experiment.define_metric(curve.x_key, hidden=True)
+            logger.experiment.define_metric(curve.y_key, step_metric=curve.x_key)
+            for x, y in sorted(points.items()):
+                logger.log_metrics({curve.x_key: x, curve.y_key: y})
+
     def log_pictures(self, trainer: Trainer, name: str, paths: Sequence[Path]) -> None:
         """Log PNG files under ``pictures/name``, to W&B and to TensorBoard."""
         if not paths or not trainer.is_global_zero:
@@ -49,6 +59,15 @@ class RunCallback(Configurable, Callback):
                     pixels = np.array(Image.open(path))
                     tag = f"pictures/{name}/{path.stem}"
                     logger.experiment.add_image(tag, pixels, trainer.global_step, dataformats="HWC")
+
+
+def first_frames(trainer: Trainer, batch: Batch, seen: int, count: int) -> list[int]:
+    """The positions in ``batch`` of the split's first ``count`` frames, after this rank has ``seen`` others.
+
+    The ranks take frames in turn, so these are the same frames at any number of processes.
+    """
+    places = {index: (seen + index) * trainer.world_size + trainer.global_rank for index in unpadded(batch)}
+    return [index for index, place in places.items() if place < count]
 
 
 def wandb_loggers(trainer: Trainer) -> list[WandbLogger]:

@@ -7,8 +7,8 @@ import numpy as np
 from lightning import LightningModule, Trainer
 from torch import Tensor
 
-from callbacks.outputs import RunCallback
-from depthsuite.batches import Batch, Completion, Layers, frame_of, prediction_of, unpadded
+from callbacks.outputs import RunCallback, first_frames
+from depthsuite.batches import Batch, Completion, Layers, frame_of, prediction_of
 from depthsuite.drawing.pictures import completion_sheet, layers_sheet
 from depthsuite.files.images import write_picture
 from depthsuite.interfaces import Method
@@ -60,11 +60,9 @@ class Previews(RunCallback):
         self._log(trainer, "test")
 
     def _wanted(self, trainer: Trainer, batch: Batch) -> list[int]:
-        """The batch's frames that are among the split's first. The ranks take frames in turn."""
-        before = self._frames_seen
+        wanted = first_frames(trainer, batch, self._frames_seen, self.count)
         self._frames_seen += len(batch["name"])
-        places = {index: (before + index) * trainer.world_size + trainer.global_rank for index in unpadded(batch)}
-        return [index for index, place in places.items() if place < self.count]
+        return wanted
 
     def _save(self, split: str, frame: Batch, prediction: Completion | Layers | Components) -> None:
         path = self.folder / "pictures" / split / f"{frame['name'][0]}.png"
@@ -80,15 +78,21 @@ class Previews(RunCallback):
 
 def draw(frame: Batch, prediction: Completion | Layers | Components) -> np.ndarray:
     """The preview of a batch of one."""
-    image = frame["image"][0].permute(1, 2, 0).byte().cpu().numpy()
+    image = photo_of(frame)
     if isinstance(prediction, Components):
         prediction = decode(prediction)
     if isinstance(prediction, Layers):
         return layers_sheet(image, prediction.depth[0].cpu().numpy())
     optional = {"prior": frame.get("prior"), "truth": frame.get("depth"), "uncertainty": prediction.uncertainty}
-    extras: dict[str, Any] = {name: _plane(maps) for name, maps in optional.items() if maps is not None}
-    return completion_sheet(image, _plane(frame["sparse"]), _plane(prediction.depth), **extras)
+    extras: dict[str, Any] = {name: plane(maps) for name, maps in optional.items() if maps is not None}
+    return completion_sheet(image, plane(frame["sparse"]), plane(prediction.depth), **extras)
 
 
-def _plane(maps: Tensor) -> np.ndarray:
+def photo_of(frame: Batch) -> np.ndarray:
+    """The uint8 (H, W, 3) photo of a batch of one."""
+    return frame["image"][0].permute(1, 2, 0).byte().cpu().numpy()
+
+
+def plane(maps: Tensor) -> np.ndarray:
+    """A (1, 1, H, W) map as float32 (H, W)."""
     return maps[0, 0].float().cpu().numpy()

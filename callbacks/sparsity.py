@@ -12,9 +12,11 @@ from depthsuite.batches import Batch, Completion, frame_of, unpadded
 from depthsuite.completion.networks.baselines import BASELINES
 from depthsuite.completion.patterns import Pattern
 from depthsuite.completion.refiner import complete_batch
-from depthsuite.drawing.plots import curves
+from depthsuite.drawing.curves import POINTS, point_count
+from depthsuite.drawing.plots import pattern_plot
+from depthsuite.drawing.style import encode
 from depthsuite.errors import InputError
-from depthsuite.files.images import write_picture
+from depthsuite.files.atomic import write_bytes
 from depthsuite.metrics import score_images
 from depthsuite.runtime.distributed import gather
 
@@ -64,7 +66,9 @@ class SparsityAblation(RunCallback):
         self._score(pl_module, batch)
 
     def on_test_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self._report(trainer, pl_module, "sparsity")
+        errors = self._report(trainer, pl_module, "sparsity").get("model", {})
+        by_count = {count: rmse for pattern, (rmse,) in errors.items() if (count := point_count(pattern))}
+        self.log_curve(trainer, POINTS, {float(count): rmse for count, rmse in by_count.items()})
 
     def on_validation_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if not trainer.sanity_checking:
@@ -99,19 +103,24 @@ class SparsityAblation(RunCallback):
                     values = {metric: float(scores[metric]) for metric in METRICS}
                     self._scores.append(_Score(frame["name"][0], pattern.text, method, values))
 
-    def _report(self, trainer: Trainer, module: LightningModule, name: str) -> None:
+    def _report(self, trainer: Trainer, module: LightningModule, name: str) -> dict[str, dict[str, list[float]]]:
+        """Save and log the scores so far, and return each method's RMSE by pattern."""
         cells: dict[tuple[str, str], list[dict[str, float]]] = {}
         for score in gather(self._scores, trainer.world_size):
             cells.setdefault((score.pattern, score.method), []).append(score.values)
         self._scores = []
         rows = []
+        errors: dict[str, dict[str, list[float]]] = {}
         for (pattern, method), frames in cells.items():
             means = {metric: fmean(values[metric] for values in frames) for metric in METRICS}
             rows.append({"pattern": pattern, "method": method, **means})
+            errors.setdefault(method, {})[pattern] = [means["rmse"]]
             logged = {f"{name}/{pattern}/{method}/{metric}": value for metric, value in means.items()}
             module.log_dict(logged, sync_dist=True, reduce_fx="max")  # every rank has the same means
         self.save_table(trainer, name, rows)
         if trainer.is_global_zero and rows:
             path = self.folder / "pictures" / f"{name}.png"
-            write_picture(path, curves(rows, "pattern", "rmse", "method", "RMSE (m)"))
+            styles = {method: style for style, method in enumerate(errors)}
+            write_bytes(path, encode(pattern_plot(errors, styles, "RMSE (m)"), "png"))
             self.log_pictures(trainer, name, [path])
+        return errors
