@@ -1,17 +1,57 @@
-"""Finding the runs to report, and telling which are seeds of one experiment."""
+"""Finding the runs to report, and reading their files."""
 
 import csv
+import io
+import math
 import os
 import sys
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from depthsuite.errors import InputError, reading
 from depthsuite.records.folder import EARLIER, EVALUATIONS, RESULTS_FILE, RunFolder
 from depthsuite.records.record import Record
 from depthsuite.records.settings import SEED, differences
+
+
+@dataclass(frozen=True)
+class Columns:
+    """One of a run's CSV files, by column. It is empty if the run lacks the file."""
+
+    path: Path
+    cells: dict[str, list[str]]
+
+    @classmethod
+    def read(cls, path: Path, may_be_cut: bool = False) -> "Columns":
+        """``may_be_cut`` is for a log, which a killed run can leave ending in half a line."""
+        if not path.exists():
+            return cls(path, {})
+        with reading(path, "a run's table", csv.Error):
+            text = path.read_text("utf-8-sig")
+            if may_be_cut:
+                text = text.rpartition("\n")[0]
+            header, *rows = [row for row in csv.reader(io.StringIO(text)) if row] or [[]]
+            if any(len(row) != len(header) for row in rows):
+                raise ValueError(f"expected {len(header)} cells in every row")
+        return cls(path, {name: [row[place] for row in rows] for place, name in enumerate(header)})
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.cells
+
+    def texts(self, name: str) -> list[str]:
+        """Without the apostrophe that keeps a spreadsheet from running a name as a formula."""
+        if self.cells and name not in self.cells:
+            raise InputError(f"{self.path} has no column '{name}'. Replace it with an intact copy.")
+        return [cell.removeprefix("'") for cell in self.cells.get(name, [])]
+
+    def numbers(self, name: str) -> np.ndarray:
+        """NaN for an empty cell."""
+        with reading(self.path, "a run's table"):
+            return np.array([float(cell or "nan") for cell in self.texts(name)])
 
 
 @dataclass(frozen=True)
@@ -21,14 +61,21 @@ class Run:
     config: dict[str, Any]
 
     def value(self, metric: str) -> float | None:
-        return self.record.scores.get(f"test/{metric}", self.record.scores.get(metric))
+        """None if the run lacks the score, or it is not finite."""
+        score = self.record.scores.get(f"test/{metric}", self.record.scores.get(metric))
+        return score if isinstance(score, int | float) and math.isfinite(score) else None
 
-    def table(self, name: str) -> list[dict[str, str]]:
-        path = self.folder / f"{name}.csv"
-        if not path.exists():
-            return []
-        with reading(path, "a run's table", csv.Error):
-            return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
+    def records(self, metric: str) -> bool:
+        """Whether the run computed the score, even if it came out as NaN."""
+        return f"test/{metric}" in self.record.scores or metric in self.record.scores
+
+    def table(self, file: str) -> Columns:
+        return Columns.read(self.folder / file)
+
+    @cached_property
+    def frames(self) -> Columns:
+        """Each frame's scores."""
+        return self.table("frames.csv")
 
     def differs_in_seed_alone(self, other: "Run") -> bool:
         ours, theirs = self.record, other.record
@@ -66,8 +113,8 @@ def find_runs(folders: list[Path]) -> list[Run]:
     return [runs[path] for path in sorted(runs)]
 
 
-def group_seeds(runs: list[Run]) -> dict[str, list[Run]]:
-    """The rows of a table, by name. Rows that would share one are told apart by their folders."""
+def group_seeds(runs: list[Run]) -> list[list[Run]]:
+    """The runs in groups, within each of which nothing but the seed differs."""
     groups: list[list[Run]] = []
     for run in runs:
         group = next((group for group in groups if all(run.differs_in_seed_alone(other) for other in group)), None)
@@ -75,31 +122,4 @@ def group_seeds(runs: list[Run]) -> dict[str, list[Run]]:
             groups.append([run])
         else:
             group.append(run)
-    names = [group[0].record.variant or group[0].folder.name for group in groups]
-    root = os.path.commonpath([run.folder.parent for run in runs])
-    rows = {}
-    for name, group in zip(names, groups, strict=True):
-        place = group[0].folder.relative_to(root).as_posix()
-        if names.count(name) == 1:
-            rows[name] = group
-        else:
-            rows[f"{name} ({place})" if group[0].record.variant else place] = group
-    return rows
-
-
-def check_one_protocol(runs: list[Run]) -> None:
-    for first, run in pairwise(runs):
-        ours, theirs = first.record.protocol, run.record.protocol
-        keys = ours.keys() | theirs.keys()
-        if not ("content" in ours and "content" in theirs):  # older records lack it
-            keys.discard("content")
-        gaps = [
-            f"{key} is {ours.get(key)} and {theirs.get(key)}"
-            for key in sorted(keys)
-            if ours.get(key) != theirs.get(key)
-        ]
-        if gaps:
-            raise InputError(
-                f"{first.folder} and {run.folder} have different protocols ({'; '.join(gaps)}), so they "
-                "can't share a table. Report them separately."
-            )
+    return groups

@@ -1,17 +1,21 @@
-"""From runs to numbers: means over seeds, and paired intervals over frames."""
+"""A study's runs, arranged as methods by column groups."""
 
 import json
+import math
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from depthsuite.errors import InputError, reading
-from depthsuite.records.units import with_unit
-from experiments.reports.runs import Run, check_one_protocol, find_runs, group_seeds
+from experiments.reports.intervals import Interval, difference_interval
+from experiments.reports.metrics import Metric, describe_metric
+from experiments.reports.naming import name_rows
+from experiments.reports.protocols import Protocol, column_labels, split_by_protocol
+from experiments.reports.runs import Run, find_runs, group_seeds
 
-RESAMPLES = 2000
 DEFAULT_METRICS = (
     "rmse",
     "mae",
@@ -24,77 +28,89 @@ DEFAULT_METRICS = (
 )
 
 
-class Interval(NamedTuple):
-    """A mean difference, and the ends of its 95% interval."""
+@dataclass(frozen=True)
+class Entry:
+    """One method under one protocol.
 
-    difference: float
-    low: float
-    high: float
+    Attributes:
+        runs: Its tested seeds.
+        started: How many seeds there are, with those that failed or are still going.
+    """
+
+    runs: list[Run]
+    started: int
+
+    def values(self, metric: str) -> list[float]:
+        """One for each seed that has it, as recorded."""
+        return [value for run in self.runs if (value := run.value(metric)) is not None]
+
+    def seeds(self, metrics: list[str]) -> str:
+        """How many seeds its means cover, as ``2 of 3`` if some have no score."""
+        recorded = [metric for metric in metrics if any(run.records(metric) for run in self.runs)]
+        scored = min((len(self.values(metric)) for metric in recorded), default=len(self.runs))
+        return str(scored) if scored == self.started else f"{scored} of {self.started}"
+
+
+@dataclass(frozen=True)
+class ColumnGroup:
+    """The methods that were scored under one protocol, and the metrics that they have."""
+
+    label: str
+    entries: dict[str, Entry]
+    metrics: list[str]
+
+    @property
+    def first(self) -> Run:
+        return next(iter(self.entries.values())).runs[0]
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.first.record.protocol
+
+    def metric(self, key: str) -> Metric:
+        return describe_metric(key, self.protocol.get("data"))
+
+    def values(self, method: str, metric: str) -> list[float]:
+        """One for each seed that has it, in the table's unit."""
+        recorded = self.entries[method].values(metric) if method in self.entries else []
+        return [value * self.metric(metric).factor for value in recorded]
+
+    def interval(self, method: str, reference: str, metric: str) -> Interval | None:
+        """Of the method less the reference, in the table's unit; None without both methods' scores by frame."""
+        if method == reference or not {method, reference} <= self.entries.keys():
+            return None
+        own, other = (
+            [run for run in self.entries[name].runs if run.value(metric) is not None] for name in (method, reference)
+        )
+        if not own or not other or not all(metric in run.frames for run in own + other):
+            return None
+        _check_same_frames(own + other)
+        scores = np.stack([run.frames.numbers(metric) for run in own + other]) * self.metric(metric).factor
+        return difference_interval(scores[: len(own)], scores[len(own) :])
 
 
 @dataclass(frozen=True)
 class Summary:
-    """One study's runs by variant, all under one protocol.
+    """One study.
 
     Attributes:
-        unfinished: The study's runs that have no scores, since they failed or are still going.
+        name: As its runs give it; empty for those that belong to no study.
+        subject: The title that the study gives itself, if any.
+        methods: The rows, in order.
+        unscored: The variants none of whose runs has a score.
     """
 
-    title: str
-    variants: dict[str, list[Run]]
-    metrics: list[str]
+    name: str
+    subject: str
+    methods: list[str]
+    groups: list[ColumnGroup]
     reference: str
     published: dict[str, dict[str, float]]
-    unfinished: list[Run]
+    unscored: list[str]
 
     @property
-    def first(self) -> Run:
-        return self.variants[self.reference][0]
-
-    def heading(self, metric: str) -> str:
-        return with_unit(metric, self.first.record.protocol.get("data"))[0]
-
-    def in_table_unit(self, metric: str, value: float) -> float:
-        return value * with_unit(metric, self.first.record.protocol.get("data"))[1]
-
-    def values(self, variant: str, metric: str) -> list[float]:
-        """One for each seed that has it, in the table's unit."""
-        found = (run.value(metric) for run in self.variants[variant])
-        return [self.in_table_unit(metric, value) for value in found if value is not None]
-
-    def seeds(self, variant: str) -> str:
-        """How many seeds the variant's means cover, as ``2 of 3`` if some have no score."""
-        runs = self.variants[variant]
-        counts = [len(self.values(variant, metric)) for metric in self.metrics]
-        scored = min(filter(None, counts), default=0)
-        started = len(runs) + sum(run.differs_in_seed_alone(runs[0]) for run in self.unfinished)
-        return str(scored) if scored == started else f"{scored} of {started}"
-
-    def interval(self, variant: str, metric: str) -> Interval | None:
-        """The difference from the reference, over resampled frames."""
-        own = _by_frame(self.variants[variant], metric)
-        other = _by_frame(self.variants[self.reference], metric)
-        if variant == self.reference or own is None or other is None:
-            return None
-        differences = (own - other)[np.isfinite(own - other)] * self.in_table_unit(metric, 1)
-        if len(differences) < 2:
-            return None
-        rng = np.random.default_rng(0)
-        means = [rng.choice(differences, len(differences)).mean() for _ in range(RESAMPLES)]
-        low, high = np.percentile(means, (2.5, 97.5))
-        return Interval(float(differences.mean()), float(low), float(high))
-
-    def sparsity(self) -> list[dict[str, Any]]:
-        """The sparsity ablation's RMSE in the table's unit, averaged over seeds."""
-        cells: dict[tuple[str, str], list[float]] = {}
-        for variant, runs in self.variants.items():
-            for row in (row for run in runs for row in run.table("sparsity")):
-                method = variant if row["method"] == "model" else row["method"]
-                cells.setdefault((row["pattern"], method), []).append(self.in_table_unit("rmse", float(row["rmse"])))
-        return [
-            {"pattern": pattern, "method": method, "rmse": np.mean(values)}
-            for (pattern, method), values in cells.items()
-        ]
+    def title(self) -> str:
+        return f"{self.subject} [{self.name}]".strip() if self.name else "Runs"
 
 
 def summarise(folders: list[Path], metrics: list[str] | None, reference: str | None) -> list[Summary]:
@@ -106,45 +122,77 @@ def summarise(folders: list[Path], metrics: list[str] | None, reference: str | N
     return [_summarise([run for run in runs if run.record.study == study], metrics, reference) for study in studies]
 
 
-def _summarise(runs: list[Run], metrics: list[str] | None, reference: str | None) -> Summary:
+def _summarise(runs: list[Run], asked: list[str] | None, reference: str | None) -> Summary:
     tested = [run for run in runs if run.record.tested]
-    check_one_protocol(tested)
+    unfinished = [run for run in runs if not run.record.finished]
     study = _read_study(tested[0])
     order = {name: place for place, name in enumerate(study.get("variants", []))}
-    variants = group_seeds(sorted(tested, key=lambda run: order.get(run.record.variant, len(order))))
-    if reference is not None and reference not in variants:
-        raise InputError(f"There is no variant '{reference}'. Expected one of: {', '.join(variants)}.")
-    name = tested[0].record.study
+    tested.sort(key=lambda run: order.get(run.record.variant, len(order)))
+    metrics = _choose_metrics(tested, asked, study.get("metrics"))
+    columns = split_by_protocol(tested)
+    rows_by_column = name_rows([group_seeds(column) for column in columns])
+    labels = column_labels([column[0].record.protocol for column in columns])
+    groups = []
+    counted: set[Path] = set()
+    for label, column, rows in zip(labels, columns, rows_by_column, strict=True):
+        entries = {}
+        for name, seeds in rows.items():
+            lost = {run.folder for run in unfinished if run.differs_in_seed_alone(seeds[0])}
+            entries[name] = Entry(seeds, len(seeds) + len(lost))
+            counted |= lost
+        groups.append(ColumnGroup(label, entries, [key for key in metrics if any(run.records(key) for run in column)]))
+    methods = list(dict.fromkeys(name for rows in rows_by_column for name in rows))
+    if reference is not None and reference not in methods:
+        raise InputError(f"There is no variant '{reference}'. Expected one of: {', '.join(methods)}.")
+    never_started = [variant for variant in order if all(run.record.variant != variant for run in runs)]
+    failed = Counter(run.record.variant or run.folder.name for run in unfinished if run.folder not in counted)
     return Summary(
-        title=f"{study.get('title', '')} [{name}]".strip() if name else "Runs",
-        variants=variants,
-        metrics=_choose_metrics(tested, metrics, study.get("metrics")),
-        reference=reference or next(iter(variants)),
+        name=tested[0].record.study or "",
+        subject=study.get("title", ""),
+        methods=methods,
+        groups=groups,
+        reference=reference or methods[0],
         published=study.get("published", {}),
-        unfinished=[run for run in runs if not run.record.finished],
+        unscored=[f"{variant} (0 of {count})" for variant, count in failed.items()] + never_started,
     )
 
 
 def _read_study(trial: Run) -> dict[str, Any]:
     """What a sweep wrote about its study, two folders above each trial."""
     path = trial.folder.parent.parent / "study.json"
+    if not trial.record.study or not path.exists():
+        return {}
     with reading(path, "a sweep's record"):
-        return json.loads(path.read_text()) if trial.record.study and path.exists() else {}
+        study = json.loads(path.read_text("utf-8-sig"))
+    if not isinstance(study, dict):
+        raise InputError(f"{path} holds a {type(study).__name__}; expected a mapping. Run the sweep again to write it.")
+    for name, figures in study.get("published", {}).items():
+        if not isinstance(figures, dict) or not all(map(_is_number, figures.values())):
+            raise InputError(
+                f"In {path}, the published figures of '{name}' are {figures!r}; expected numbers by metric, such as "
+                "{rmse: 0.171}. Correct the study, and run the sweep again."
+            )
+    return study
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
 
 
 def _choose_metrics(runs: list[Run], asked: list[str] | None, of_study: list[str] | None) -> list[str]:
-    wanted = asked or of_study or DEFAULT_METRICS
+    wanted = [metric.removeprefix("test/") for metric in asked or of_study or DEFAULT_METRICS]
     present = [metric for metric in wanted if any(run.value(metric) is not None for run in runs)]
-    if not present or (asked and present != asked):
+    if not present or (asked and present != wanted):
         absent = ", ".join(metric for metric in wanted if metric not in present)
         known = ", ".join(key.removeprefix("test/") for key in runs[0].record.scores if key.startswith("test/"))
         raise InputError(f"No run has {absent}. Choose --metrics from: {known}.")
     return present
 
 
-def _by_frame(runs: list[Run], metric: str) -> np.ndarray | None:
-    """Each frame's score, averaged over seeds. One protocol means the same frames in the same order."""
-    tables = [run.table("frames") for run in runs if run.value(metric) is not None]
-    if not tables or not all(table and metric in table[0] for table in tables):
-        return None
-    return np.mean([[float(row[metric]) for row in table] for table in tables], axis=0)
+def _check_same_frames(runs: list[Run]) -> None:
+    for run in runs[1:]:
+        if run.frames.cells.get("frame") != runs[0].frames.cells.get("frame"):
+            raise InputError(
+                f"{runs[0].frames.path} and {run.frames.path} list different frames, so their runs can't be compared. "
+                "Test them again on the same frames, or report them separately."
+            )

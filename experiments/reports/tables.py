@@ -1,109 +1,230 @@
-"""A summary as tables of text, and those as Markdown or LaTeX."""
+"""A summary as tables of formatted numbers, which Markdown, LaTeX and the page each set in their own way."""
 
-import re
-from statistics import mean, stdev
-from typing import Any, NamedTuple
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean, stdev
 
-from experiments.reports.summary import Interval, Summary
+from experiments.reports.intervals import Interval
+from experiments.reports.metrics import Metric
+from experiments.reports.protocols import details, pattern_label
+from experiments.reports.sparsity import sparsity_errors
+from experiments.reports.summary import ColumnGroup, Summary
 
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
+SIGNIFICANT_DIGITS = 4  # of a column's largest value
+LEAST_DIGITS = 2  # of its smallest
+USUAL_DECIMALS = 4
+MOST_DECIMALS = 6
+BEST = 1
+SECOND = 2
+MINUS = "\N{MINUS SIGN}"
+NO_SCORE = "\N{EN DASH}"
 
 
-class TextTable(NamedTuple):
+@dataclass(frozen=True)
+class Cell:
+    """A number, and what follows it in smaller type.
+
+    Attributes:
+        value: To sort by.
+        rank: ``BEST``, ``SECOND`` or 0.
+        padding: Characters to leave blank after ``text``, so that a figure with fewer decimals lines up.
+    """
+
+    text: str = NO_SCORE
+    detail: str = ""
+    value: float | None = None
+    rank: int = 0
+    padding: str = ""
+
+
+@dataclass(frozen=True)
+class Column:
+    """``cells`` and ``published`` are by the names of their rows."""
+
+    group: str
+    metric: Metric
+    cells: dict[str, Cell]
+    published: dict[str, Cell] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    seeds: str
+    cells: list[Cell]
+
+
+@dataclass(frozen=True)
+class Table:
+    """``kind`` tells it from the study's other tables. ``seeds`` is by method, and empty for no such column."""
+
+    kind: str
     caption: str
-    headings: list[str]
-    rows: list[list[str]]
+    methods: list[str]
+    columns: list[Column]
+    seeds: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def rows(self) -> list[Row]:
+        return [
+            Row(name, self.seeds.get(name, ""), [column.cells.get(name, Cell()) for column in self.columns])
+            for name in self.methods
+        ]
+
+    @property
+    def published_rows(self) -> list[Row]:
+        names = dict.fromkeys(name for column in self.columns for name in column.published)
+        return [Row(name, "", [column.published.get(name, Cell()) for column in self.columns]) for name in names]
+
+    @property
+    def groups(self) -> dict[str, list[Column]]:
+        groups: dict[str, list[Column]] = {}
+        for column in self.columns:
+            groups.setdefault(column.group, []).append(column)
+        return groups
 
 
-def tables_of(summary: Summary) -> list[TextTable]:
-    tables = [_measured(summary), _differences(summary), _by_pattern(summary), _published(summary)]
-    return [table for table in tables if table.rows]
+def tables_of(summary: Summary) -> list[Table]:
+    by_pattern = [_by_pattern(group, number) for number, group in enumerate(summary.groups, start=1)]
+    tables = [_measured(summary), _differences(summary), *by_pattern, _published(summary)]
+    return [table for table in tables if table.rows or table.published_rows]
 
 
-def _measured(summary: Summary) -> TextTable:
-    protocol = summary.first.record.protocol
-    details = ", ".join(f"{key} {value}" for key, value in protocol.items() if key not in ("frames", "content"))
-    caption = f"Measured on {summary.first.value('frames') or 0:g} frames ({details}). Mean ± deviation over seeds."
-    rows = [
-        [name, summary.seeds(name), *(_spread(summary.values(name, metric)) for metric in summary.metrics)]
-        for name in summary.variants
-    ]
-    return TextTable(caption, ["variant", "seeds", *map(summary.heading, summary.metrics)], rows)
+def _measured(summary: Summary) -> Table:
+    columns = []
+    for group in summary.groups:
+        for key in group.metrics:
+            values = {method: group.values(method, key) for method in summary.methods}
+            published = _published_values(summary, key) if _shows_published(summary) else {}
+            columns.append(_column(group.label, group.metric(key), values, published))
+    sentences = [_measured_on(summary.groups), *_legend(columns)]
+    if summary.unscored:
+        sentences.append(f"Failed or not finished: {', '.join(summary.unscored)}.")
+    seeds = {method: _seeds(summary, method) for method in summary.methods}
+    return Table("results", " ".join(sentences), summary.methods, columns, seeds)
 
 
-def _differences(summary: Summary) -> TextTable:
-    rows = []
-    for name in summary.variants:
-        intervals = [summary.interval(name, metric) for metric in summary.metrics]
-        if any(intervals):
-            rows.append([name, *("{:+.3g} [{:+.3g}, {:+.3g}]".format(*cell) if cell else "" for cell in intervals)])
-    caption = f"Difference from '{summary.reference}', with a 95% paired bootstrap interval over frames."
-    return TextTable(caption, ["variant", *map(summary.heading, summary.metrics)], rows)
+def _differences(summary: Summary) -> Table:
+    columns = []
+    has_lone_seed = False
+    for group in summary.groups:
+        for key in group.metrics:
+            found = {method: group.interval(method, summary.reference, key) for method in summary.methods}
+            intervals = {method: interval for method, interval in found.items() if interval}
+            if intervals:
+                decimals = _decimals([value for method in group.entries for value in group.values(method, key)])
+                cells = {method: _interval_cell(interval, decimals) for method, interval in intervals.items()}
+                columns.append(Column(group.label, group.metric(key), cells))
+                has_lone_seed |= any(len(group.values(name, key)) == 1 for name in (*intervals, summary.reference))
+    caption = f"Difference from '{summary.reference}', with a 95% interval over seeds and frames."
+    if has_lone_seed:
+        caption += " Where a method has one seed, the interval can't cover the variation of its training."
+    methods = [method for method in summary.methods if any(method in column.cells for column in columns)]
+    return Table("differences", caption, methods, columns)
 
 
-def _by_pattern(summary: Summary) -> TextTable:
-    cells = {(row["method"], row["pattern"]): f"{row['rmse']:.4g}" for row in summary.sparsity()}
-    methods = dict.fromkeys(method for method, _ in cells)
-    patterns = dict.fromkeys(pattern for _, pattern in cells)
-    rows = [[method, *(cells.get((method, pattern), "") for pattern in patterns)] for method in methods]
-    return TextTable(f"{summary.heading('rmse')} by sparse pattern.", ["method", *patterns], rows)
+def _by_pattern(group: ColumnGroup, number: int) -> Table:
+    errors = sparsity_errors(group)
+    patterns = dict.fromkeys(pattern for own in errors.values() for pattern in own)
+    columns = []
+    for pattern in patterns:
+        values = {method: own.get(pattern, []) for method, own in errors.items()}
+        columns.append(_column(pattern_label(pattern), group.metric("rmse"), values, {}))
+    caption = " ".join([f"By sparse pattern, for the runs on {group.label}.", *_legend(columns)])
+    seeds = {method: entry.seeds(["rmse"]) for method, entry in group.entries.items() if method in errors}
+    return Table(f"sparsity-{number}", caption, list(errors), columns, seeds)
 
 
-def _published(summary: Summary) -> TextTable:
-    metrics = dict.fromkeys(metric for figures in summary.published.values() for metric in figures)
-    rows = []
-    for name, figures in summary.published.items():
-        cells = {metric: f"{summary.in_table_unit(metric, value):.5g}" for metric, value in figures.items()}
-        rows.append([f"{name} (published)", *(cells.get(metric, "") for metric in metrics)])
-    caption = "Published by the paper for its full benchmark, and not measured here."
-    return TextTable(caption, ["method", *map(summary.heading, metrics)], rows)
+def _published(summary: Summary) -> Table:
+    """The published figures that the main table has no place for."""
+    group = summary.groups[0]
+    keys = dict.fromkeys(key for figures in summary.published.values() for key in figures)
+    shown = group.metrics if _shows_published(summary) else []
+    columns = [_column("", group.metric(key), {}, _published_values(summary, key)) for key in keys if key not in shown]
+    return Table("published", " ".join(_legend(columns)), [], columns)
 
 
-def records_of(summary: Summary) -> list[dict[str, Any]]:
-    """One CSV row for each variant and metric."""
-    records = []
-
-    def add(source: str, variant: str, metric: str, values: list[float], interval: Interval | None = None) -> None:
-        cells = {"study": summary.title, "source": source, "variant": variant, "metric": summary.heading(metric)}
-        deviation = stdev(values) if len(values) > 1 else ""
-        statistics = {"seeds": len(values), "mean": mean(values), "deviation": deviation}
-        records.append(cells | statistics | (interval._asdict() if interval else dict.fromkeys(Interval._fields, "")))
-
-    for variant in summary.variants:
-        for metric in summary.metrics:
-            if values := summary.values(variant, metric):
-                add("measured", variant, metric, values, summary.interval(variant, metric))
-    for row in summary.sparsity():
-        add("measured", f"{row['method']} at {row['pattern']}", "rmse", [float(row["rmse"])])
-    for variant, published in summary.published.items():
-        for metric, value in published.items():
-            add("published", variant, metric, [summary.in_table_unit(metric, value)])
-    return records
+def _shows_published(summary: Summary) -> bool:
+    """A study does not say which column group its published figures belong to, and none is of rendered scenes."""
+    return len(summary.groups) == 1 and "scenes" not in summary.groups[0].protocol
 
 
-def escape_markdown(text: str) -> str:
-    return re.sub(r"([\\`*|<>&]|\](?=\()|(?<!\w)_|_(?!\w))", r"\\\1", " ".join(text.split()))
+def _published_values(summary: Summary, key: str) -> dict[str, float]:
+    factor = summary.groups[0].metric(key).factor
+    return {name: figures[key] * factor for name, figures in summary.published.items() if key in figures}
 
 
-def markdown(table: TextTable) -> str:
-    header, *rows = ("| " + " | ".join(map(escape_markdown, row)) + " |" for row in [table.headings, *table.rows])
-    return "\n".join([escape_markdown(table.caption), "", header, "|---" * len(table.headings) + "|", *rows])
+def _measured_on(groups: list[ColumnGroup]) -> str:
+    labels: dict[str, list[str]] = {}
+    for group in groups:
+        frames = group.first.value("frames")
+        facts = [f"{frames:.0f} frames"] if frames else []
+        labels.setdefault(", ".join(facts + details(group.protocol, group.label)), []).append(group.label)
+    if len(labels) == 1 and len(groups) > 1:
+        return f"Measured with {next(iter(labels)) or 'one protocol'}."
+    return " ".join(f"{' and '.join(names)}: {facts or 'measured here'}." for facts, names in labels.items())
 
 
-def latex(table: TextTable, title: str) -> str:
-    def escape(text: str) -> str:
-        return re.sub(r"[\\~^±<>|\[\]&%$#_{}]", lambda match: _LATEX.get(match[0], "\\" + match[0]), text)
+def _legend(columns: list[Column]) -> list[str]:
+    cells = [cell for column in columns for cell in column.cells.values()]
+    sentences = []
+    if any(cell.detail for cell in cells):
+        sentences.append("Mean ± standard deviation over seeds.")
+    if any(cell.rank == SECOND for cell in cells):
+        sentences.append("The best is bold, and the second underlined.")
+    elif any(cell.rank == BEST for cell in cells):
+        sentences.append("The best is bold.")
+    if any(column.published for column in columns):
+        sentences.append("† Published for the full benchmark, and neither measured nor ranked here.")
+    return sentences
 
-    header, *rows = (" & ".join(map(escape, row)) + r" \\" for row in [table.headings, *table.rows])
-    columns = "l" + "r" * (len(table.headings) - 1)
-    body = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
-    return "\n".join(
-        [r"\begin{table}", r"\centering", rf"\caption{{{escape(f'{title}. {table.caption}')}}}", *body, r"\end{table}"]
-    )
+
+def _seeds(summary: Summary, method: str) -> str:
+    """One count, or one for each of the method's column groups if they differ."""
+    counts = [group.entries[method].seeds(group.metrics) for group in summary.groups if method in group.entries]
+    return counts[0] if len(set(counts)) == 1 else " / ".join(counts)
 
 
-def _spread(values: list[float]) -> str:
-    if not values:
-        return ""
-    return f"{mean(values):.4g}" + (f" ± {stdev(values):.2g}" if len(values) > 1 else "")
+def _column(group: str, metric: Metric, values: Mapping[str, list[float]], published: Mapping[str, float]) -> Column:
+    means = {name: fmean(own) for name, own in values.items() if own}
+    decimals = _decimals([*means.values(), *published.values()])
+    ranks = _ranks({name: round(mean, decimals) for name, mean in means.items()}, metric)
+    cells = {}
+    for name, mean in means.items():
+        deviation = f"± {_number(stdev(values[name]), decimals)}" if len(values[name]) > 1 else ""
+        cells[name] = Cell(_number(mean, decimals), deviation, mean, ranks.get(name, 0))
+    return Column(group, metric, cells, {name: _published_cell(value, decimals) for name, value in published.items()})
+
+
+def _ranks(shown: Mapping[str, float], metric: Metric) -> dict[str, int]:
+    """Values that print alike share a rank. The last place is never marked."""
+    if not metric.direction:
+        return {}
+    distinct = sorted(set(shown.values()), reverse=metric.direction == "↑")
+    marked = dict(zip(distinct[:-1], (BEST, SECOND), strict=False))
+    return {name: marked.get(value, 0) for name, value in shown.items()}
+
+
+def _published_cell(value: float, decimals: int) -> Cell:
+    """Without trailing zeros, which would claim digits that the paper never gave."""
+    padded = _number(value, decimals)
+    text = padded.rstrip("0").removesuffix(".")
+    return Cell(text, value=value, padding=padded.removeprefix(text))
+
+
+def _interval_cell(interval: Interval, decimals: int) -> Cell:
+    difference, low, high = (_number(value, decimals, sign="+") for value in interval)
+    return Cell(difference, f"[{low}, {high}]", interval.difference)
+
+
+def _decimals(values: Sequence[float]) -> int:
+    """One number of decimals for a whole column."""
+    exponents = [math.floor(math.log10(abs(value))) for value in values if value] or [0]
+    for_largest = min(SIGNIFICANT_DIGITS - 1 - max(exponents), USUAL_DECIMALS)
+    for_smallest = min(LEAST_DIGITS - 1 - min(exponents), MOST_DECIMALS)
+    return max(for_largest, for_smallest, 1)
+
+
+def _number(value: float, decimals: int, sign: str = "") -> str:
+    return f"{value:{sign}.{decimals}f}".replace("-", MINUS)

@@ -1,60 +1,95 @@
-"""A report's four files."""
+"""A report's files."""
 
-import base64
 import io
+import re
+import sys
+from contextlib import ExitStack
+from itertools import count
 from pathlib import Path
 
-import jinja2
-import numpy as np
 from PIL import Image
 
-from depthsuite.drawing.plots import bars, curves
-from depthsuite.files.atomic import write_text
+from depthsuite.drawing.style import COLUMN_INCHES, encode
+from depthsuite.files.atomic import write_bytes, write_text
 from depthsuite.files.tables import csv_text
+from experiments.reports.choices import FigureChoices
+from experiments.reports.embedding import base64_webp
+from experiments.reports.figures import Drawn, study_figures
+from experiments.reports.frames import PicturedFrames
+from experiments.reports.latex import PREAMBLE, latex_tables
+from experiments.reports.markdown import escape_markdown, markdown_table
+from experiments.reports.page import PageFigure, PageSection, previews, render_page
+from experiments.reports.spreadsheet import csv_rows
 from experiments.reports.summary import Summary, summarise
-from experiments.reports.tables import escape_markdown, latex, markdown, records_of, tables_of
+from experiments.reports.tables import tables_of
+
+LONGEST_SLUG = 80
 
 
-def write_report(folders: list[Path], out: Path, metrics: list[str] | None = None, reference: str | None = None) -> str:
-    """Write report.md, .tex, .csv and .html into ``out``, and return the Markdown."""
+def write_report(
+    folders: list[Path],
+    out: Path,
+    metrics: list[str] | None = None,
+    reference: str | None = None,
+    choices: FigureChoices | None = None,
+) -> str:
+    """Write report.md, .tex, .csv and .html, and figures/STUDY/, into ``out``. Returns the Markdown."""
+    choices = choices or FigureChoices()
     summaries = summarise(folders, metrics, reference)
-    sections = []
-    markdown_parts = []
-    latex_parts = []
-    for summary in summaries:
-        tables = tables_of(summary)
-        sections.append((summary.title, tables, _plots(summary), _pictures(summary)))
-        markdown_parts += [f"## {escape_markdown(summary.title)}", *map(markdown, tables)]
-        latex_parts += [latex(table, summary.title) for table in tables]
-    text = "\n\n".join(markdown_parts)
-    page = jinja2.Template(Path(__file__).with_name("page.html").read_text("utf-8"), autoescape=True)
+    slugs = _slugs(summaries)
+    rows = [row for summary in summaries for row in csv_rows(summary)]
+    with ExitStack() as galleries:
+        sections = [
+            PageSection(
+                summary.title, tables_of(summary), [PicturedFrames(group, galleries) for group in summary.groups]
+            )
+            for summary in summaries
+        ]
+        methods = dict.fromkeys(method for summary in summaries for method in summary.methods)
+        names = dict.fromkeys(name for section in sections for frames in section.pictured for name in frames.names)
+        choices.check(list(methods), list(names))
+        for summary, section, slug in zip(summaries, sections, slugs, strict=True):
+            _say_what_is_left_out(summary, choices)
+            for drawn in study_figures(summary, section.pictured, choices):
+                section.figures.append(_save(drawn, out, f"figures/{slug}/{drawn.name}"))
+            section.figures.extend(preview for frames in section.pictured for preview in previews(frames))
+        page = render_page(sections)
+    markdown = []
+    latex = [PREAMBLE]
+    for summary, section, slug in zip(summaries, sections, slugs, strict=True):
+        markdown += [f"## {escape_markdown(section.title)}", *map(markdown_table, section.tables)]
+        for table in section.tables:
+            latex += latex_tables(table, summary.subject or summary.name, f"tab:{slug}:{table.kind}")
+    text = "\n\n".join(markdown)
     write_text(out / "report.md", text + "\n")
-    write_text(out / "report.tex", "\n\n".join(latex_parts) + "\n\n")
-    write_text(out / "report.csv", csv_text([record for summary in summaries for record in records_of(summary)]))
-    write_text(out / "report.html", page.render(sections=sections))
+    write_text(out / "report.tex", "\n\n".join(latex) + "\n")
+    write_text(out / "report.csv", csv_text(rows))
+    write_text(out / "report.html", page)
     return text
 
 
-def _plots(summary: Summary) -> dict[str, str]:
-    metric = summary.metrics[0]
-    label = summary.heading(metric)
-    values = {name: own for name in summary.variants if (own := summary.values(name, metric))}
-    plots = {f"{label}; a dot for each seed": bars(values, label)}
-    if rows := summary.sparsity():
-        plots["By sparse pattern"] = curves(rows, "pattern", "rmse", "method", summary.heading("rmse"))
-    return {caption: _embed(plot, "PNG") for caption, plot in plots.items()}
+def _save(drawn: Drawn, out: Path, file: str) -> PageFigure:
+    png = encode(drawn.figure, "png")
+    write_bytes(out / f"{file}.png", png)
+    write_bytes(out / f"{file}.pdf", encode(drawn.figure, "pdf"))
+    is_wide = drawn.figure.get_figwidth() > COLUMN_INCHES
+    return PageFigure(drawn.caption, base64_webp(Image.open(io.BytesIO(png))), is_wide, f"{file}.pdf")
 
 
-def _pictures(summary: Summary) -> dict[str, str]:
-    """The first test frame of each variant."""
-    firsts = {
-        name: min(runs[0].folder.glob("pictures/test/**/*.png"), default=None)
-        for name, runs in summary.variants.items()
-    }
-    return {f"{name}: {path.stem}": _embed(Image.open(path), "JPEG") for name, path in firsts.items() if path}
+def _say_what_is_left_out(summary: Summary, choices: FigureChoices) -> None:
+    shown = len(choices.shown(summary.methods))
+    if not choices.methods and shown < len(summary.methods):
+        print(
+            f"The figures of {summary.title} show {shown} of {len(summary.methods)} methods. --methods chooses which.",
+            file=sys.stderr,
+        )
 
 
-def _embed(picture: np.ndarray | Image.Image, encoding: str) -> str:
-    encoded = io.BytesIO()
-    Image.fromarray(np.asarray(picture)).save(encoded, encoding, quality=88)
-    return f"data:image/{encoding.lower()};base64,{base64.b64encode(encoded.getbuffer()).decode()}"
+def _slugs(summaries: list[Summary]) -> list[str]:
+    """For each study, a name of its own that is safe as a folder and in a LaTeX label."""
+    slugs: list[str] = []
+    for summary in summaries:
+        plain = re.sub(r"[^a-z0-9]+", "-", summary.name.lower())[:LONGEST_SLUG].strip("-") or "runs"
+        candidates = (plain if number == 1 else f"{plain}-{number}" for number in count(1))
+        slugs.append(next(slug for slug in candidates if slug not in slugs))
+    return slugs
