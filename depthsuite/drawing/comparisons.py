@@ -11,6 +11,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import BoundaryNorm, LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from scipy.ndimage import distance_transform_edt
 
 from depthsuite.drawing.colours import Span, depth_span
 from depthsuite.drawing.pictures import MAX_RELATIVE_ERROR
@@ -25,7 +26,10 @@ COUNT_COLOURS = colormaps["inferno"]
 BOX_COLOUR = "white"
 DEPTH_TICKS = 4
 
-MOST_TILES_IN_A_COLUMN = 4
+MOST_FRAMES_IN_A_COLUMN = 2
+WIDE_ASPECT = 0.5  # height over width
+SPARSE_SHARE = 0.5  # truth that covers less of a frame is drawn with wider points
+POINT_RADIUS = 2  # in pixels
 
 BOX_SHARE = 1 / 6  # of a frame's sides
 INSET_SHARE = 0.45
@@ -63,22 +67,25 @@ def methods_by_frames(frames: Sequence[Compared]) -> Figure:
     top_error = 100 * MAX_RELATIVE_ERROR
     error_scale = ScalarMappable(Normalize(0, top_error), ERROR_COLOURS)
     methods = list(frames[0].predictions)
-    columns = 2 * len(frames)
-    width = COLUMN_INCHES if columns <= MOST_TILES_IN_A_COLUMN else PAGE_INCHES
-    grid = TileGrid(1 + len(methods), columns, _aspect(frames[0]), width)
+    # The second tile of each pair goes beside the first, or below it if the frames are wide.
+    down, across = (2, 1) if _aspect(frames[0]) < WIDE_ASPECT else (1, 2)
+    width = COLUMN_INCHES if len(frames) <= MOST_FRAMES_IN_A_COLUMN else PAGE_INCHES
+    grid = TileGrid(down * (1 + len(methods)), across * len(frames), _aspect(frames[0]), width)
     for place, (frame, truth) in enumerate(zip(frames, truths, strict=True)):
-        errors = [relative_error(frame.predictions[method][0], truth) for method in methods]
+        depths = [frame.predictions[method][0] for method in methods]
+        errors = [relative_error(depth, truth) for depth in depths]
         box = most_telling_box(errors)
-        left = 2 * place
-        tiles = [grid.show(0, left, frame.photo), grid.show(0, left + 1, _masked(truth), depth_scale)]
-        for row, (method, error) in enumerate(zip(methods, errors, strict=True), start=1):
-            tiles.append(grid.show(row, left, _masked(frame.predictions[method][0]), depth_scale))
-            tiles.append(grid.show(row, left + 1, 100 * error, error_scale))
-        for tile in tiles:
-            _add_inset(tile, box)
-        grid.name_columns(left, 2, frame.name)
-    for row, name in enumerate(["Photo, truth", *methods]):
-        grid.name_row(row, name)
+        pairs = [(frame.photo, _colours(_widened(_masked(truth)), depth_scale))]
+        for depth, error in zip(depths, errors, strict=True):
+            pairs.append((_colours(_masked(depth), depth_scale), _colours(100 * _widened(error), error_scale)))
+        column = across * place
+        for number, (first, second) in enumerate(pairs):
+            row = down * number
+            _add_inset(grid.show(row, column, first), box)
+            _add_inset(grid.show(row + down - 1, column + across - 1, second), box)
+        grid.name_columns(column, across, frame.name)
+    for number, name in enumerate(["Photo, truth", *methods]):
+        grid.name_rows(down * number, down, name)
     grid.colour_bar(0, depth_scale, "Depth (m)", _depth_ticks(span))
     grid.colour_bar(1, error_scale, "Relative error (%)", [0, top_error / 2, top_error])
     return grid.figure
@@ -97,11 +104,11 @@ def layers_side_by_side(frame: Compared) -> Figure:
     count_scale = ScalarMappable(BoundaryNorm(np.arange(count + 2) - 0.5, COUNT_COLOURS.N), COUNT_COLOURS)
     grid = TileGrid(len(rows), count + 2, _aspect(frame), PAGE_INCHES)
     for row, (name, layers) in enumerate(rows):
-        grid.name_row(row, name)
+        grid.name_rows(row, 1, name)
         grid.show(row, 0, frame.photo)
         for number, layer in enumerate(layers, start=1):
-            grid.show(row, number, _masked(layer), depth_scale)
-        grid.show(row, count + 1, (layers > 0).sum(0), count_scale)
+            grid.show(row, number, _colours(_masked(layer), depth_scale))
+        grid.show(row, count + 1, _colours((layers > 0).sum(0), count_scale))
     for column, title in enumerate([frame.name, *(f"Layer {number + 1}" for number in range(count)), "Count"]):
         grid.name_columns(column, 1, title)
     label = "Depth, relative to the first layer's median" if frame.truth is None else "Depth, aligned to the truth (m)"
@@ -148,6 +155,19 @@ def _add_inset(axes: Axes, box: Box) -> None:
     axes.set_autoscale_on(False)
     axes.imshow(enlarged, extent=(left, left + size[0], top + size[1], top), interpolation="none", zorder=2)
     axes.add_patch(Rectangle((left, top), *size, fill=False, edgecolor=BOX_COLOUR, linewidth=0.6, zorder=3))
+
+
+def _widened(values: np.ma.MaskedArray) -> np.ma.MaskedArray:
+    """A lidar's single pixels would vanish in print, so each lends its value to the empty ones around it."""
+    missing = np.ma.getmaskarray(values)
+    if missing.all() or 1 - missing.mean() >= SPARSE_SHARE:
+        return values
+    distance, nearest = distance_transform_edt(missing, return_indices=True)
+    return np.ma.array(values.data[tuple(nearest)], mask=distance > POINT_RADIUS)
+
+
+def _colours(values: np.ndarray, scale: ScalarMappable) -> np.ndarray:
+    return scale.to_rgba(values, bytes=True)
 
 
 def _aspect(frame: Compared) -> float:

@@ -18,6 +18,7 @@ from depthsuite.drawing.style import COLOURS, COLUMN_INCHES, MARKERS, paper_styl
 PLOT_INCHES = 2.1  # the height without the legend
 TEXT_LINE_INCHES = 0.14
 DOTS_MARGIN_INCHES = 0.55
+SLANTED_NAMES_INCHES = 0.5
 LEGEND_CHARACTERS = 48  # across the figure
 NAME_CHARACTERS = 22
 MOST_MARKERS = 10  # on one line
@@ -80,6 +81,8 @@ def pattern_plot(errors: Mapping[str, Mapping[str, Sequence[float]]], styles: Ma
     figure = line_plot(series, "Sparse pattern", label)
     names = [wrapped(pattern, NAME_CHARACTERS, lines=2) for pattern in patterns]
     figure.axes[0].set_xticks(range(len(patterns)), names, rotation=30, ha="right", rotation_mode="anchor")
+    figure.axes[0].set_xlim(-0.5, len(patterns) - 0.5)
+    figure.set_figheight(figure.get_figheight() + SLANTED_NAMES_INCHES)
     for line in figure.axes[0].lines:
         line.set(linestyle="", markevery=1)  # nothing lies between two patterns
     return figure

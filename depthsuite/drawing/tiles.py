@@ -19,7 +19,7 @@ BAR_MARGIN = 0.16
 GAP = 0.02
 TALLEST_TILE = 1.4
 TALLEST_GRID = 7.4  # leaves room on a page for the bars and a caption
-CHARACTERS_PER_INCH = 17
+CHARACTERS_PER_INCH = 16
 
 
 class TileGrid:
@@ -33,18 +33,18 @@ class TileGrid:
         self.rows = rows
         self.figure = Figure((width, TITLE_HEIGHT + rows * self.tile_height + BARS_HEIGHT))
 
-    def show(self, row: int, column: int, pixels: np.ndarray, scale: ScalarMappable | None = None) -> Axes:
+    def show(self, row: int, column: int, pixels: np.ndarray) -> Axes:
         left = self.left + column * self.tile_width
         bottom = BARS_HEIGHT + (self.rows - 1 - row) * self.tile_height
         axes = self._axes(left, bottom, self.tile_width - GAP, self.tile_height - GAP)
-        axes.imshow(pixels if scale is None else scale.to_rgba(pixels, bytes=True), interpolation="none")
+        axes.imshow(pixels, interpolation="none")
         axes.set_axis_off()
         return axes
 
-    def name_row(self, row: int, name: str) -> None:
-        text = wrapped(name, max(int(self.tile_height * CHARACTERS_PER_INCH), 2))
+    def name_rows(self, first: int, count: int, name: str) -> None:
+        text = wrapped(name, max(int(count * self.tile_height * CHARACTERS_PER_INCH), 2))
         size = FONT_POINTS - text.count("\n")
-        middle = BARS_HEIGHT + (self.rows - row - 0.5) * self.tile_height
+        middle = BARS_HEIGHT + (self.rows - first - count / 2) * self.tile_height
         self._text(self.left - NAME_WIDTH / 2, middle, text, rotation=90, size=size)
 
     def name_columns(self, first: int, count: int, title: str) -> None:
