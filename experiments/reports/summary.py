@@ -47,7 +47,9 @@ class Entry:
     def seeds(self, metrics: list[str]) -> str:
         """How many seeds its means cover, as ``2 of 3`` if some have no score."""
         recorded = [metric for metric in metrics if any(run.records(metric) for run in self.runs)]
-        scored = min((len(self.values(metric)) for metric in recorded), default=len(self.runs))
+        return self.out_of_started(min((len(self.values(metric)) for metric in recorded), default=len(self.runs)))
+
+    def out_of_started(self, scored: int) -> str:
         return str(scored) if scored == self.started else f"{scored} of {self.started}"
 
 

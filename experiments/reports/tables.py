@@ -12,7 +12,7 @@ from experiments.reports.sparsity import sparsity_errors
 from experiments.reports.summary import ColumnGroup, Summary
 
 SIGNIFICANT_DIGITS = 4  # of a column's largest value
-LEAST_DIGITS = 2  # of its smallest
+LEAST_DIGITS = 3  # of its smallest
 USUAL_DECIMALS = 4
 MOST_DECIMALS = 6
 BEST = 1
@@ -132,7 +132,11 @@ def _by_pattern(group: ColumnGroup, number: int) -> Table:
         values = {method: own.get(pattern, []) for method, own in errors.items()}
         columns.append(_column(pattern_label(pattern), group.metric("rmse"), values, {}))
     caption = " ".join([f"By sparse pattern, for the runs on {group.label}.", *_legend(columns)])
-    seeds = {method: entry.seeds(["rmse"]) for method, entry in group.entries.items() if method in errors}
+    seeds = {
+        method: entry.out_of_started(min(map(len, errors[method].values())))
+        for method, entry in group.entries.items()
+        if method in errors
+    }
     return Table(f"sparsity-{number}", caption, list(errors), columns, seeds)
 
 

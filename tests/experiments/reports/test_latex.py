@@ -73,7 +73,7 @@ def test_decimal_points_line_up():
     Path("s/study.json").write_text(json.dumps({"published": {"Paper": {"rmse": 4444}}}))
     compile_tables()
     digit_width = 4.6  # in points
-    numbers = {"1.3": 1, "22.5": 2, "343.8": 3, "4444": 4}  # and their digits before the point
+    numbers = {"1.26": 1, "22.50": 2, "343.75": 3, "4444": 4}  # and their digits before the point
     lefts = words()
     points = [lefts[number] + digits * digit_width for number, digits in numbers.items()]
     assert np.ptp(points) < 0.3

@@ -21,7 +21,7 @@ def test_a_sweep_over_points_has_a_row_for_each_method_and_a_group_for_each_patt
             fake_run(f"s/{method}/{count}", f"{method} points={points}", [error / count], config=config, points=points)
     table = tables("s")["results"]
     assert list(table.groups) == ["NYU, 50 points", "NYU, 500 points"]
-    assert texts(table) == {"a": ["0.0200", "0.0020"], "b": ["0.0400", "0.0040"]}
+    assert texts(table) == {"a": ["0.0200", "0.00200"], "b": ["0.0400", "0.00400"]}
 
 
 def test_each_data_set_has_its_own_group_and_unit():
@@ -99,7 +99,7 @@ def test_ranks_follow_the_direction_and_leave_out_published_figures():
     ranks = [[cell.rank for cell in column.cells.values()] for column in found["results"].columns]
     assert ranks == [[SECOND, BEST, BEST, 0], [BEST, SECOND, 0, 0], [0, 0, 0, 0]]
     text = markdown_table(found["results"])
-    assert "| a | 1 | <ins>0.30</ins> | **0.9000** | 0.30 |" in text
+    assert "| a | 1 | <ins>0.300</ins> | **0.9000** | 0.300 |" in text
     assert "| Paper (published) † |  | 0.1 |" in text
     assert "| Paper (published) † | 0.012 |" in markdown_table(found["published"])
 
