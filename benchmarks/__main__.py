@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-GROUPS = ("seegroup", "tuples", "stage1", "completion", "loading", "commands")
+GROUPS = ("seegroup", "tuples", "stage1", "completion", "loading", "commands", "reports")
 
 
 def main() -> None:
