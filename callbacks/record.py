@@ -11,7 +11,7 @@ from lightning import LightningModule, Trainer
 
 from callbacks.outputs import RunCallback, data_source
 from depthsuite import __version__
-from depthsuite.batches import Split
+from depthsuite.batches import Split, unpadded
 from depthsuite.files.atomic import write_json
 from depthsuite.interfaces import Method, WeightsOrigin
 from depthsuite.records.folder import RunFolder
@@ -20,11 +20,14 @@ from depthsuite.records.record import TRAINED_STEPS, Record
 from depthsuite.records.settings import SEED, experiment_digest
 from depthsuite.runtime.code import our_commit
 from depthsuite.runtime.digests import files_digest, fingerprint
+from depthsuite.runtime.distributed import gather
 from depthsuite.runtime.specs import describe, is_spec
 from depthsuite.weights.checkpoints import HEADER_KEY
 from depthsuite.weights.tensors import weights_digest
 
 _PACKAGES = ("torch", "lightning", "torchmetrics", "timm", "transformers", "numpy", "albumentations")
+_SCORED_FIELDS = ("depth", "sparse", "layers", "tuples")
+_SEED_LIMIT = 2**32  # PyTorch's own random seeds are larger, and Lightning can't set one again
 
 
 class RunRecord(RunCallback):
@@ -55,6 +58,7 @@ class RunRecord(RunCallback):
         self._given_config = config
         self._config: dict[str, Any] = {}
         self._record = Record(command or "fit")
+        self._scored_frames: list[str] = []
         self._test_may_join = command == "run"
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
@@ -79,8 +83,25 @@ class RunRecord(RunCallback):
         self._test_may_join = self.command != "fit"
         self._save(trainer)
 
+    def on_test_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._scored_frames = []
+
+    def on_test_batch_end(
+        self,
+        trainer: Trainer,
+        pl_module: LightningModule,
+        outputs: Any,
+        batch: Any,
+        batch_idx: int,
+        dataloader_idx: int = 0,
+    ) -> None:
+        if isinstance(pl_module, Method) and not data_source(trainer).is_benchmark:
+            maps = [batch[field].cpu().numpy() for field in _SCORED_FIELDS if field in batch]
+            self._scored_frames += [fingerprint(*(values[index] for values in maps)) for index in unpadded(batch)]
+
     def on_test_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self._finish_evaluation(trainer, pl_module, "test")
+        frames = sorted(gather(self._scored_frames, trainer.world_size))
+        self._finish_evaluation(trainer, pl_module, "test", {"content": fingerprint(frames)[:12]} if frames else {})
 
     def on_predict_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._finish_evaluation(trainer, pl_module, "predict")
@@ -120,7 +141,7 @@ class RunRecord(RunCallback):
             command=command,
             study=self.study,
             variant=self.variant,
-            seed=self._config.get(SEED),
+            seed=_seed_of(self._config),
             prior=prior["class_path"] if is_spec(prior) else prior,
             version=__version__,
             commit=our_commit(),
@@ -131,21 +152,24 @@ class RunRecord(RunCallback):
         names = ("max_steps", "max_epochs", "precision", "accumulate_grad_batches", "gradient_clip_val", "num_nodes")
         settings = {name: getattr(trainer, name) for name in names} | {"devices": trainer.num_devices}
         data = trainer.datamodule  # type: ignore[attr-defined]
-        return describe({SEED: torch.initial_seed(), "model": module, "data": data, "trainer": settings})
+        seed = torch.initial_seed() if torch.initial_seed() < _SEED_LIMIT else False
+        return describe({SEED: seed, "model": module, "data": data, "trainer": settings})
 
-    def _finish_evaluation(self, trainer: Trainer, module: LightningModule, split: Split) -> None:
+    def _finish_evaluation(
+        self, trainer: Trainer, module: LightningModule, split: Split, measured_protocol: dict[str, str] | None = None
+    ) -> None:
         if not trainer.is_global_zero:
             return
         record = self._record
         origin = _origin(module)
-        record.protocol = _protocol(trainer, split)
+        record.protocol = _protocol(trainer, split) | (measured_protocol or {})
         if state := module.state_dict():
             record.weights_digest = weights_digest(state)
             record.weights_step = origin.step
         if origin.file:
             record.weights_file = _relative(origin.file, self.folder)
         if not record.trains:
-            record.seed = origin.config.get(SEED, record.seed)
+            record.seed = _seed_of(origin.config) if origin.config.get(SEED) is not None else record.seed
             record.weights_training = _training_digest(origin, record.weights_digest)
         record.finished = True
         self._save(trainer)
@@ -159,6 +183,12 @@ class RunRecord(RunCallback):
 
 def _origin(module: LightningModule) -> WeightsOrigin:
     return module.weights_origin if isinstance(module, Method) else WeightsOrigin()
+
+
+def _seed_of(config: dict[str, Any]) -> int | None:
+    """An unseeded run has the one that PyTorch drew for itself."""
+    seed = config.get(SEED)
+    return torch.initial_seed() if seed is False else seed
 
 
 def _still_true(scores: dict[str, float | None]) -> dict[str, float | None]:

@@ -42,8 +42,6 @@ class CompletionData(DataModule):
     """
 
     png_scale: ClassVar[float | None] = 1000.0
-    # True where a frame's name says what it shows, so that scores on any two copies can be compared.
-    is_benchmark: ClassVar[bool] = False
 
     prior: str | Prior | None = DEFAULT_PRIOR
     segmenter: Segmenter | None = field(default_factory=GraphSegmenter)
@@ -72,10 +70,7 @@ class CompletionData(DataModule):
         return type(self).__name__
 
     def describe(self, split: Split) -> dict[str, Any]:
-        protocol = {"points": self.points, **self.scored_area.protocol()}
-        if not self.is_benchmark:
-            protocol["content"] = self.split(split).digest(of_contents=True)[:12]
-        return protocol
+        return {"points": self.points, **self.scored_area.protocol()}
 
     def stage1_models(self) -> tuple[str | Prior | None, Segmenter | None]:
         return self.prior, self.segmenter
@@ -114,7 +109,9 @@ class CompletionData(DataModule):
     def _listed(self, split: Split) -> list[FrameRef]:
         frames = self.frames(split)[: self.limit]
         if not frames:
-            raise InputError(f"The {split} split of {type(self).__name__} is empty. Give it at least one frame.")
+            root = self.arguments().get("root")
+            where = f" under {root}" if root else ""
+            raise InputError(f"{type(self).__name__} has no {split} frames{where}. Give it at least one.")
         name, count = Counter(frame.name for frame in frames).most_common(1)[0]
         if count > 1:
             raise InputError(f"{count} {split} frames of {type(self).__name__} are named '{name}'. Name each apart.")

@@ -69,6 +69,7 @@ class LayeredDepth(DataModule):
         predict_split: The photos that ``predict`` writes a submission for.
     """
 
+    is_benchmark = True
     ordinal_predictions = True
 
     root: str | Path | None = field(default=None, kw_only=False)
@@ -135,6 +136,8 @@ class LayeredDepthSyn(DataModule):
         test_on_real: Make ``test`` score LayeredDepth's real validation photos instead.
         real_root: A copy of those shards.
     """
+
+    is_benchmark = True
 
     root: str | Path | None = field(default=None, kw_only=False)
     batch_size: int = 4

@@ -45,6 +45,8 @@ class RenderedLayers(DataModule):
         augment: Flip and jitter the training scenes.
     """
 
+    is_benchmark = True
+
     scenes: tuple[int, int, int] = (200, 10, 30)
     kinds: tuple[SceneKind, ...] = GLASS_KINDS
     size: tuple[int, int] = (168, 224)

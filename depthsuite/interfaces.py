@@ -14,6 +14,9 @@ from depthsuite.runtime.specs import Configurable
 class DataSource(Configurable):
     """A data module. The defaults describe one that says nothing about itself."""
 
+    # True where a frame's name says what it shows, so that scores on any two copies can be compared.
+    # Otherwise a hash of what was scored joins the protocol.
+    is_benchmark: ClassVar[bool] = False
     # Steps per metre of the 16-bit PNGs that ``predict`` writes; None writes .npy.
     png_scale: ClassVar[float | None] = None
     zip_predictions: ClassVar[bool] = False

@@ -32,9 +32,11 @@ from depthsuite.weights.tensors import load_exactly, with_prefix
 from lightning_modules.divergence import BadSteps, DivergedError, check_weights
 from lightning_modules.optimisation import OptimizerFactory, SchedulerFactory, make_optimizer, make_scheduler, own_rate
 from lightning_modules.own_loaders import add_bookkeeping, check_batch
+from lightning_modules.parts import check_parts
 from lightning_modules.restoring import StoredLoss, build_arguments, stored_arguments
 
 BAD_STEPS_KEY = "skipped_steps"
+UNSUPPORTED_PRECISIONS = ("bf16-true", "16-true", "64-true")
 
 
 class Experiment(Method, LightningModule):
@@ -68,6 +70,7 @@ class Experiment(Method, LightningModule):
             raise InputError(
                 f"{type(self).__name__} takes a {self.network_type.__name__} instance; got {network!r:.60}."
             )
+        check_parts(criterion, optimizer, scheduler, lr)
         self.network = network
         self.criterion: Any = criterion
         self.optimizer_factory = optimizer or self.default_parts.get("optimizer", Muon)
@@ -76,7 +79,6 @@ class Experiment(Method, LightningModule):
         self.val_loss = FrameMean()
         self.bad_steps = BadSteps()
         self._frames_seen = 0
-        self._plateau_loss: Tensor | None = None
         self.save_settings(
             network=network,
             weights=weights,
@@ -104,7 +106,14 @@ class Experiment(Method, LightningModule):
 
     def complete_own_batch(self, batch: Batch, split: Split) -> None:
         """Fill in, in place, what a batch from the user's own DataLoader leaves out."""
-        self.check_fields(split, batch.keys())
+        try:
+            self.check_fields(split, batch.keys())
+        except InputError as error:
+            given = sorted(batch.keys() - {"name", "seed", "padding", "measured"})
+            raise InputError(
+                f"{error} Your loader gives {given}; the photo, prior, points and truth are called "
+                "image, prior, sparse and depth."
+            ) from error
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
         self._start_batch(batch, "train")
@@ -150,7 +159,10 @@ class Experiment(Method, LightningModule):
         if not loss.isfinite():
             raise DivergedError(f"At step {self.global_step}, the validation loss is {float(loss)}.")
         self.log_totals({"loss": loss}, "val")
-        self._plateau_loss = None if self.trainer.sanity_checking else loss
+        if self.trainer.state.fn == "fit" and not self.trainer.sanity_checking:
+            for config in self.trainer.lr_scheduler_configs:
+                if isinstance(config.scheduler, ReduceLROnPlateau) and not config.reduce_on_plateau:
+                    config.scheduler.step(float(loss))
 
     def apply_criterion(self, prediction: Any, target: Tensor, batch: Batch) -> Tensor:
         """The criterion's scalar. Named terms are logged in training."""
@@ -162,6 +174,7 @@ class Experiment(Method, LightningModule):
             loss = loss["total" if self.training else validation_term]
         if not isinstance(loss, Tensor) or loss.numel() != 1:
             found = f"the shape {tuple(loss.shape)}" if isinstance(loss, Tensor) else f"a {type(loss).__name__}"
+            found += f" of {list(loss)}" if isinstance(loss, Mapping) else ""
             raise InputError(f"The criterion returned {found}; expected a scalar, or a dict of them with a 'total'.")
         return loss.reshape(())
 
@@ -174,31 +187,40 @@ class Experiment(Method, LightningModule):
     def _restart_numbering(self) -> None:
         self._frames_seen = 0
 
-    on_validation_start = on_test_start = on_predict_start = _restart_numbering
+    on_test_start = on_predict_start = _restart_numbering
+
+    def on_validation_start(self) -> None:
+        self._restart_numbering()
+        check_weights(self, self.global_step)
+
+    def setup(self, stage: str) -> None:
+        if self.trainer.precision in UNSUPPORTED_PRECISIONS:
+            raise InputError(
+                f"The precision is {self.trainer.precision}, but depth has to stay in float32. "
+                "Use bf16-mixed, 16-mixed or 32-true."
+            )
 
     # Optimisation
 
     def configure_optimizers(self) -> OptimizerLRSchedulerConfig:
         optimizer = make_optimizer(self.optimizer_factory, self.parameter_groups(), self.lr)
         scheduler = make_scheduler(self.scheduler_factory, optimizer, self.trainer.estimated_stepping_batches)
-        # Its watched value is handed over in ``lr_scheduler_step``; Lightning only demands that one is named.
-        watched = "train/loss" if isinstance(scheduler, ReduceLROnPlateau) else None
+        # A plateau scheduler is stepped after each validation here, which Lightning can't do within an epoch.
         return {
             "optimizer": optimizer,
-            "lr_scheduler": {"scheduler": scheduler, "interval": "step", "monitor": watched},
+            "lr_scheduler": {"scheduler": scheduler, "interval": "step", "reduce_on_plateau": False},
         }
 
     def lr_scheduler_step(self, scheduler: Any, metric: Any) -> None:
         if not isinstance(scheduler, ReduceLROnPlateau):
             scheduler.step()
-        elif self._plateau_loss is not None:  # its patience counts validations
-            scheduler.step(float(self._plateau_loss))
-            self._plateau_loss = None
+        elif metric is not None:  # from a subclass's own ``configure_optimizers``
+            scheduler.step(metric)
 
     def on_before_optimizer_step(self, optimizer: Optimizer) -> None:
         # With float16, overflows are routine, and the scaler skips those steps itself.
         if self.trainer.precision != "16-mixed":
-            self.bad_steps.screen(self.parameters())
+            self.bad_steps.screen(self)
             self.log(f"train/{BAD_STEPS_KEY}", self.bad_steps.count.float())
 
     def configure_gradient_clipping(
@@ -208,6 +230,7 @@ class Experiment(Method, LightningModule):
         self.clip_gradients(optimizer, limit, gradient_clip_algorithm)
 
     def on_train_start(self) -> None:
+        self.bad_steps.remember_statistics(self)
         try:
             check_buildable(describe(self.network))
         except InputError as error:

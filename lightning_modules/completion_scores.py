@@ -1,5 +1,6 @@
 """The scores of completed depth over one pass of the frames."""
 
+import warnings
 from typing import cast
 
 from torch import Tensor, nn
@@ -24,7 +25,16 @@ class CompletionScores(nn.Module):
         broken = (~depth.isfinite() & (truth > 0)).flatten(1).any(1).tolist()
         if any(broken):
             name = batch["name"][keep[broken.index(True)]]
-            raise InputError(f"The prediction for '{name}' is NaN or infinite. Check the network and its weights.")
+            raise InputError(
+                f"The prediction for '{name}' is NaN or infinite. Check the network and its weights; "
+                "if it is still training, it has diverged, so lower --model.lr."
+            )
+        if ((depth <= 0) & (truth > 0)).any():
+            warnings.warn(
+                "Some predicted depths are 0 or negative. They count in rmse and rel, but the inverse and log "
+                "metrics treat them as the benchmarks do, and may look better than they are.",
+                stacklevel=1,
+            )
         self.metrics.update(depth, truth)
         if "segments" in batch:
             self.segment_silog.update(depth, truth, batch["segments"][keep])

@@ -12,6 +12,7 @@ from depthsuite.errors import InputError
 from depthsuite.runtime.hardware import full_precision
 from depthsuite.weights.network import Network
 
+FIRST_INPUTS = ("image", "prior", "sparse")
 FURTHER_INPUTS = ("segments", "intrinsics")
 
 
@@ -37,7 +38,14 @@ class Refiner(Network):
     def further_inputs(self) -> dict[str, bool]:
         """The inputs that ``forward`` names after the first three, and whether it needs each."""
         inputs = {}
-        for parameter in list(inspect.signature(self.forward).parameters.values())[3:]:
+        parameters = list(inspect.signature(self.forward).parameters.values())
+        for passed, parameter in zip(FIRST_INPUTS, parameters, strict=False):
+            if parameter.name != passed and parameter.name in (*FIRST_INPUTS, *FURTHER_INPUTS):
+                raise InputError(
+                    f"{type(self).__name__}.forward has '{parameter.name}' where '{passed}' is passed. "
+                    f"Its first parameters must be: {', '.join(FIRST_INPUTS)}."
+                )
+        for parameter in parameters[len(FIRST_INPUTS) :]:
             variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
             needed = parameter.default is parameter.empty and not variadic
             if parameter.name in FURTHER_INPUTS:

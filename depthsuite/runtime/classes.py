@@ -52,7 +52,8 @@ def find_subclass(path: str, base: type[Base]) -> type[Base]:
     else:
         found = import_named(path)
     if not (isinstance(found, type) and issubclass(found, base)):
-        raise InputError(f"'{path}' is not a subclass of {import_path(base)}, so it is not built.")
+        bases = "any of depthsuite's base classes" if base.__name__ == "Configurable" else base.__name__
+        raise InputError(f"'{path}' does not derive from {bases}, so it is not built.")
     return found
 
 

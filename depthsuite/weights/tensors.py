@@ -1,5 +1,6 @@
 """State dicts: renaming them, and loading them strictly."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -31,12 +32,12 @@ def with_prefix(weights: Mapping[str, Tensor], prefix: str) -> Weights:
 def not_finite(weights: Mapping[str, Tensor]) -> list[str]:
     """The names of the tensors that hold a NaN or an infinity."""
     floats = {
-        name: value
+        name: value.detach()
         for name, value in weights.items()
         if isinstance(value, Tensor) and value.is_floating_point() and value.numel() and not value.is_meta
     }
     # The extremes take one pass and no copy, and a NaN anywhere reaches them.
-    return [name for name, value in floats.items() if not torch.stack(value.aminmax()).isfinite().all()]
+    return [name for name, value in floats.items() if not all(map(math.isfinite, value.aminmax()))]
 
 
 def weights_digest(weights: Mapping[str, Tensor]) -> str:

@@ -3,6 +3,7 @@
 An ONNX file is checked against PyTorch in ONNX Runtime before it is kept.
 """
 
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -36,6 +37,9 @@ def run(options: Namespace) -> None:
         from depthsuite.export.onnx import export_onnx
 
         inputs, difference = export_onnx(checkpoint, options.out, tuple(options.size), options.prior)
+        module = checkpoint.header.config.get("model", {}).get("class_path", "lightning_modules.")
+        if not module.startswith("lightning_modules."):
+            print(f"warning: the graph holds the network alone, and nothing that {module} adds.", file=sys.stderr)
         print(f"The graph takes: {', '.join(inputs)}.")
         print(f"ONNX Runtime agrees with PyTorch to a median relative difference of {difference:.1e}.")
     print(f"Wrote {options.out}")

@@ -12,19 +12,20 @@ Seeds = list[Run]  # runs that differ in the seed alone
 def name_rows(columns: list[list[Seeds]]) -> list[dict[str, Seeds]]:
     """Each column group's entries by name. Those that would wrongly share a name are told apart by their folders."""
     keys = _column_settings(columns)
-    names = [[_plain_name(seeds[0], keys) for seeds in column] for column in columns]
+    names = [[_plain_name(seeds, keys) for seeds in column] for column in columns]
     clashing = {name for own in names for name, count in Counter(own).items() if count > 1}
     first_named: dict[str, Run] = {}
     for column, own in zip(columns, names, strict=True):
         for (run, *_), name in zip(column, own, strict=True):
             if not _is_one_method(run, first_named.setdefault(name, run)):
                 clashing.add(name)
-    root = os.path.commonpath([run.folder.parent for column in columns for seeds in column for run in seeds])
+    root = os.path.commonpath([run.place.parent for column in columns for seeds in column for run in seeds])
 
     def unique(name: str, run: Run) -> str:
         if name not in clashing:
             return name
-        place = run.folder.relative_to(root).as_posix()
+        shares_place = sum(seeds[0].place == run.place for column in columns for seeds in column) > 1
+        place = (run.folder if shares_place else run.place).relative_to(root).as_posix()
         return f"{name} ({place})" if run.record.variant else place
 
     return [
@@ -42,10 +43,11 @@ def _column_settings(columns: list[list[Seeds]]) -> list[str]:
     return [key for key in keys if all(own.get(key) == column[0].get(key) for column in settings for own in column)]
 
 
-def _plain_name(run: Run, column_settings: list[str]) -> str:
+def _plain_name(seeds: Seeds, column_settings: list[str]) -> str:
     """A sweep's grid adds words such as ``points=uniform:50`` to a variant. Those that name the column are cut."""
+    run = seeds[0]
     if not run.record.variant:
-        return run.folder.name
+        return ", ".join(dict.fromkeys(seed.place.name for seed in seeds))
     settings = _section(run, "data")
     name = f" {run.record.variant} "
     for key in column_settings:

@@ -14,7 +14,7 @@ DATA_SET_KEYS = ("data", "root", "scenes")
 # What a study may vary on one data set, with a column group for each choice. ``seed`` draws the points.
 CONDITION_KEYS = ("points", "sparse", "seed", "depth_range", "eval_crop")
 COLUMN_KEYS = (*DATA_SET_KEYS, *CONDITION_KEYS)
-CONTENT = "content"  # a hash of the frames' files, the sparse ones among them
+CONTENT = "content"  # a hash of the truth and the points that were scored
 
 _WORDS = {"seed": "data seed", "eval_crop": "crop"}
 _DATA_SETS = {

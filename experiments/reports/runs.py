@@ -5,7 +5,7 @@ import io
 import math
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,9 @@ from depthsuite.errors import InputError, reading
 from depthsuite.records.folder import EARLIER, EVALUATIONS, RESULTS_FILE, RunFolder
 from depthsuite.records.record import Record
 from depthsuite.records.settings import SEED, differences
+from depthsuite.runtime.digests import files_digest
+
+MOST_DIFFERENCES_SHOWN = 4
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ class Run:
     folder: Path
     record: Record
     config: dict[str, Any]
+    stands_for: Path | None = None
 
     def value(self, metric: str) -> float | None:
         """None if the run lacks the score, or it is not finite."""
@@ -77,40 +81,68 @@ class Run:
         """Each frame's scores."""
         return self.table("frames.csv")
 
+    @property
+    def place(self) -> Path:
+        """The folder that it is known by. An evaluation that stands in for its run goes by the run's."""
+        return self.stands_for or self.folder
+
+    def differences_from(self, other: "Run") -> list[str]:
+        """What sets the two apart, other than the seed."""
+        ours, theirs = self.record, other.record
+        found = [key for key in differences(self.config, other.config) if key != SEED]
+        # Evaluations of different seeds' checkpoints read different files, which were trained alike.
+        inputs = [name for name in ours.changed_inputs(theirs.inputs) if ours.trains or name != "weights"]
+        found += [f"the {name.replace('_', ' ')}" for name in inputs]
+        if ours.weights_training != theirs.weights_training:
+            found.append("the weights")
+        return found
+
     def differs_in_seed_alone(self, other: "Run") -> bool:
         ours, theirs = self.record, other.record
-        if ours.seed == theirs.seed or (ours.variant, ours.weights_training) != (
-            theirs.variant,
-            theirs.weights_training,
-        ):
-            return False
-        # Evaluations of different seeds' checkpoints read different files, which were trained alike.
-        expected = set() if ours.trains else {"weights"}
-        same_inputs = set(ours.changed_inputs(theirs.inputs)) <= expected
-        return same_inputs and differences(self.config, other.config).keys() <= {SEED}
+        return ours.seed != theirs.seed and ours.variant == theirs.variant and not self.differences_from(other)
 
 
 def find_runs(folders: list[Path]) -> list[Run]:
-    """The runs in or below ``folders``. A tested run stands for itself: its later evaluations have to be named."""
+    """The runs in or below ``folders``.
+
+    A tested run stands for itself, and an untested one is stood in for by the tests of its present weights.
+    Other later evaluations are found only if their folder is named.
+    """
     runs: dict[Path, Run] = {}
-    passed_over = []
+    evaluations = []
     for folder in folders:
         for parent, children, files in os.walk(folder):
             children[:] = sorted(name for name in children if not name.startswith("."))
             if RESULTS_FILE not in files:
                 continue
-            run = RunFolder(Path(parent).resolve())
-            record = run.read_record()
-            assert record is not None
-            runs[run.path] = Run(run.path, record, run.read_config())
-            if record.tested and EVALUATIONS in children:
-                passed_over.append(Path(parent, EVALUATIONS))
-            skipped = (EARLIER, EVALUATIONS) if record.tested else (EARLIER,)
-            children[:] = [name for name in children if name not in skipped]
-    for path in passed_over:
-        if not any(run.is_relative_to(path.resolve()) for run in runs):
-            print(f"The later evaluations in {path} are left out. Name that folder to report them.", file=sys.stderr)
+            children[:] = [name for name in children if name not in (EARLIER, EVALUATIONS)]
+            run = _read_run(Path(parent).resolve())
+            own = [_read_run(path.parent) for path in sorted(run.folder.glob(f"{EVALUATIONS}/*/{RESULTS_FILE}"))]
+            own = [evaluation for evaluation in own if evaluation.record.tested]
+            evaluations += own
+            runs[run.folder] = run
+            if not run.record.tested:
+                runs |= {evaluation.folder: evaluation for evaluation in _standing_in(run, own)}
+    for path in dict.fromkeys(evaluation.folder.parent for evaluation in evaluations if evaluation.folder not in runs):
+        print(f"Some later evaluations in {path} are left out. Name that folder to report them all.", file=sys.stderr)
     return [runs[path] for path in sorted(runs)]
+
+
+def _read_run(path: Path) -> Run:
+    folder = RunFolder(path)
+    record = folder.read_record()
+    assert record is not None
+    return Run(path, record, folder.read_config())
+
+
+def _standing_in(run: Run, evaluations: list[Run]) -> list[Run]:
+    """For each protocol, the latest test of the checkpoint that the run has now."""
+    checkpoint = RunFolder(run.folder).chosen_checkpoint()
+    if checkpoint and evaluations:
+        digest = files_digest([checkpoint])
+        evaluations = [other for other in evaluations if other.record.inputs.get("weights") == digest]
+    latest = {(repr(other.record.protocol), other.record.prior): other for other in evaluations}
+    return [replace(other, stands_for=run.folder) for other in latest.values()]
 
 
 def group_seeds(runs: list[Run]) -> list[list[Run]]:
@@ -119,7 +151,18 @@ def group_seeds(runs: list[Run]) -> list[list[Run]]:
     for run in runs:
         group = next((group for group in groups if all(run.differs_in_seed_alone(other) for other in group)), None)
         if group is None:
+            _explain_apart(run, [group[0] for group in groups])
             groups.append([run])
         else:
             group.append(run)
     return groups
+
+
+def _explain_apart(run: Run, others: list[Run]) -> None:
+    """Runs of one variant are expected to be seeds, so say why these are not."""
+    for other in others:
+        if run.record.variant and run.record.variant == other.record.variant:
+            reason = ", ".join(run.differences_from(other)[:MOST_DIFFERENCES_SHOWN])
+            cause = f"they differ in {reason}" if reason else "they have the same seed"
+            print(f"{other.folder} and {run.folder} get a row each, since {cause}.", file=sys.stderr)
+            return

@@ -131,8 +131,8 @@ def _check_name(key: str, source: str) -> None:
     known = (*SECTIONS, *SINGLE_SETTINGS)
     first = key.partition(".")[0]
     if first not in known:
-        close = difflib.get_close_matches(first, (*known, "config"), 1)
-        guess = f" Did you mean --{close[0]}?" if close else ""
+        close = difflib.get_close_matches(first, (*known, "config", "extends"), 1)
+        guess = f" Did you mean {close[0]}?" if close else ""
         raise InputError(
             f"{source} has no option --{first}.{guess} Options are like --trainer.max_steps, --model.lr, "
             "--data.root and --ckpt_path; 'depthsuite fit --help' lists them."

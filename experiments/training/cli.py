@@ -2,6 +2,7 @@
 
 import json
 import re
+import traceback
 from argparse import ArgumentError
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -130,7 +131,7 @@ class DepthCLI(LightningCLI):
         options["default_root_dir"] = str(folder)
         options["plugins"] = [*_as_list(given.plugins), AtomicCheckpointIO()]
         options["callbacks"] = self._with_standard_callbacks(_as_list(given.callbacks))
-        with plain_errors(ValueError):
+        with plain_errors():
             return Trainer(**options)
 
     def _parse(self, settings: Settings) -> Namespace:
@@ -170,19 +171,24 @@ class DepthCLI(LightningCLI):
 
 
 @contextmanager
-def plain_errors(*also: type[Exception]) -> Iterator[None]:
-    """Report a bad config as an ``InputError``. jsonargparse wraps ours, which are clearer bare."""
+def plain_errors() -> Iterator[None]:
+    """Report a bad config as an ``InputError``. jsonargparse wraps a constructor's error, which is clearer bare."""
     try:
         yield
     except (ArgumentError, MisconfigurationException, ValueError) as error:
-        cause: BaseException | None = error
-        while cause is not None and not isinstance(cause, InputError):
-            cause = cause.__cause__ or cause.__context__
-        if cause is not None:
-            raise InputError(str(cause)) from error
-        if isinstance(error, (ArgumentError, MisconfigurationException, *also)):
+        causes: list[BaseException] = [error]
+        while cause := causes[-1].__cause__ or causes[-1].__context__:
+            causes.append(cause)
+        if ours := [cause for cause in causes if isinstance(cause, InputError)]:
+            raise InputError(str(ours[0])) from error
+        if isinstance(error, ArgumentError | MisconfigurationException):
             raise InputError(_condensed(str(error))) from error
-        raise  # from a constructor, whose traceback its author needs
+        root = causes[-1]
+        place = traceback.extract_tb(root.__traceback__)[-1]
+        raise InputError(
+            f"The config could not be built: {type(root).__name__}: {root} ({place.filename}, line {place.lineno}). "
+            "Check its settings; DEPTHSUITE_TRACEBACK=1 shows the whole traceback."
+        ) from error
 
 
 def _condensed(message: str) -> str:

@@ -4,11 +4,13 @@ import math
 from typing import Any
 
 import torch
+from torch.optim.lr_scheduler import LambdaLR
 
 from depthsuite.errors import InputError
 from depthsuite.records.folder import RunFolder
-from depthsuite.records.record import Record
+from depthsuite.records.record import TRAINED_STEPS, Record
 from depthsuite.records.settings import SEED, Settings, differences, flatten, is_under
+from depthsuite.runtime.classes import constructor_parameters
 from depthsuite.weights.checkpoints import Checkpoint
 from depthsuite.weights.network import Network
 from experiments.training.arguments import Arguments
@@ -56,6 +58,8 @@ def check_optimisation(cli: DepthCLI, checkpoint: Checkpoint) -> None:
     changed = differences(checkpoint.header.config, cli.plain_config)
     fixed = {key: values for key, values in changed.items() if is_under(key, FIXED_BY_A_CHECKPOINT)}
     fixed.pop("model.network.recompute", None)  # it changes the memory alone
+    if raised := [key for key in LENGTHS if key in changed]:
+        _check_schedule_stretches(cli, raised[0])
     if fixed:
         raise InputError(
             f"{checkpoint.path} was trained with other settings: {_listed(fixed)}. Give the same ones to resume it, "
@@ -79,7 +83,18 @@ def check_continuation(cli: DepthCLI, folder: RunFolder, found: Record | None) -
         changed = {key: values for key, values in changed.items() if not is_under(key, [CALLBACKS])}
     longer = [key for key in LENGTHS if key in changed and _length(changed[key][1]) > _length(changed[key][0])]
     refuse_changes({key: values for key, values in changed.items() if key not in longer}, folder)
+    if longer:
+        check_has_checkpoint(folder, found)
+        _check_schedule_stretches(cli, longer[0])
     return finished and not longer
+
+
+def check_has_checkpoint(folder: RunFolder, found: Record | None) -> None:
+    if found and TRAINED_STEPS in found.scores and folder.chosen_checkpoint() is None:
+        raise InputError(
+            f"{folder.path} holds a trained run, but no checkpoints/best.ckpt or last.ckpt. If its checkpoint is "
+            "elsewhere, as a stock Trainer's is, name that with --ckpt_path and leave out --run_dir."
+        )
 
 
 def changed_settings(cli: DepthCLI, folder: RunFolder) -> dict[str, tuple[Any, Any]]:
@@ -98,6 +113,20 @@ def refuse_changes(changed: dict[str, tuple[Any, Any]], folder: RunFolder) -> No
         raise InputError(
             f"{folder.path} holds a run with other settings: {_listed(changed)}. Choose another folder, or give "
             "the same settings. Only the number of steps may be raised."
+        )
+
+
+def _check_schedule_stretches(cli: DepthCLI, key: str) -> None:
+    """A scheduler such as ``OneCycleLR`` saves its length, and fails past it."""
+    scheduler = class_at(flatten(cli.plain_config), "model.scheduler")
+    if (
+        isinstance(scheduler, type)
+        and "total_steps" in constructor_parameters(scheduler)
+        and not issubclass(scheduler, LambdaLR)
+    ):
+        raise InputError(
+            f"{key} can't be raised, since {scheduler.__name__} keeps the length that it started with. "
+            "To train further, start a new run from the checkpoint with --model.weights."
         )
 
 

@@ -29,6 +29,10 @@ CLASS_SETTINGS = {
     "data.segmenter": (depthsuite,),
 }
 CALLBACKS = "trainer.callbacks"
+_WITHOUT = {
+    "scheduler": "For a constant rate, use --model.scheduler ConstantLR --model.scheduler.factor 1.",
+    "augmentation": "For none, use --model.augmentation.sensor 0 --model.augmentation.distorted_prior 0.",
+}
 
 
 def merge(layers: Iterable[Layer]) -> Settings:
@@ -63,8 +67,11 @@ def with_defaults(settings: Settings) -> Settings:
     settings = {"trainer.gradient_clip_val": module.gradient_clip, **settings}
     for name, owner in constructor_parameters(module).items():
         default = vars(owner).get("default_parts", {}).get(name)
-        if default and settings.get(f"model.{name}") is None:
-            settings[f"model.{name}"] = import_path(module.default_parts.get(name, default))
+        if (
+            default
+            and settings.setdefault(f"model.{name}", import_path(module.default_parts.get(name, default))) is None
+        ):
+            raise InputError(f"model.{name} can't be null. {_WITHOUT.get(name, 'Leave it out to get the default.')}")
     return settings
 
 

@@ -43,6 +43,9 @@ class Plan:
 
 def resolve(command: str, arguments: Arguments) -> Plan:
     conflicts.check_recipe_order(arguments)
+    run_dir = arguments.path("run_dir")
+    if run_dir and not run_dir.exists() and not (arguments.value("model") or arguments.value("ckpt_path")):
+        raise InputError(f"There is no run in {run_dir}. Check the path, or add --config RECIPE to start one there.")
     if command in (*TRAINING_COMMANDS, "prepare"):
         return _plan_training(command, arguments)
     return _plan_evaluation(command, arguments)
@@ -126,6 +129,7 @@ def _weights_of(run: RunFolder, found: Record | None) -> Path | None:
     """The weights that a folder stands for: those that it trained."""
     if trained := run.chosen_checkpoint():
         return trained
+    conflicts.check_has_checkpoint(run, found)
     if found and found.trains and not found.finished:
         raise InputError(f"{run.path} has no checkpoint yet. Finish its training: depthsuite fit --run_dir {run.path}")
     return None

@@ -9,7 +9,7 @@ from callbacks import FrameScores, RunRecord
 from datamodules import RenderedScenes
 from lightning_modules import StarryGazer
 from tests.support import outside
-from tests.support.runs import contents, results
+from tests.support.runs import contents, reported, results
 
 
 def test_a_script_keeps_every_record(cli):
@@ -35,4 +35,11 @@ def test_a_script_keeps_every_record(cli):
     assert results(evaluation)["test/rmse"] == rmse and (evaluation / "frames.csv").exists()
     script(4)
     assert results("out/earlier/1") == first and results("out")["run/seed"] == 4
-    assert "| mine | 1 |" in cli("report", "out")
+    cli("report", "out")
+    assert reported("out") == [("mine", "1")]
+    cli("test", "--run_dir=out", error="name that with --ckpt_path")
+    cli("fit", "--run_dir=out", "--trainer.max_steps=9", error="name that with --ckpt_path")
+    torch.seed()
+    trainer = Trainer(default_root_dir="unseeded", max_steps=1, accelerator="cpu", callbacks=[RunRecord()])
+    trainer.fit(module, data)
+    cli("test", f"--ckpt_path={trainer.checkpoint_callback.best_model_path}")

@@ -10,7 +10,7 @@ from pathlib import Path
 import onnxruntime
 import pytest
 
-from tests.support.runs import results
+from tests.support.runs import reported, results
 
 ROOT = Path(__file__).parents[2]
 
@@ -39,11 +39,11 @@ def test_the_page_leads_from_a_network_to_a_report_and_an_onnx_file(cli, python,
     study = Path("smoothness.yaml").read_text().replace("[0, 1]", "[0]")
     Path("smoothness.yaml").write_text(re.sub(r"  free:.*\n", "", study))
     page = (ROOT / "docs" / "own-method.md").read_text().partition("## A stock Trainer")[0]
-    printed = ""
     for line in re.findall(r"(?m)^(?:depthsuite|python) .*", page):
         program, *args = shlex.split(line.replace("--prior compact", f"--prior {tiny_prior}"), comments=True)
-        printed += cli(*args) if program == "depthsuite" else python(*args) or ""
-    assert all(f"| {row} | 1 |" in printed for row in ("mine", "linear", "smooth", "global affine"))
+        {"depthsuite": cli, "python": python}[program](*args)
+    rows = [name for folder in ("runs/compare", "runs/smoothness") for name, _ in reported(folder)]
+    assert rows == ["linear", "mine", "global affine", "smooth"]
     assert [tensor.name for tensor in onnxruntime.InferenceSession("mine.onnx").get_inputs()] == ["image", "sparse"]
 
 

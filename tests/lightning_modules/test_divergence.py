@@ -48,3 +48,24 @@ def test_a_nan_prediction_is_not_scored(trainer, scenes):
     network.forward = lambda image, prior, sparse: Completion(sparse / 0)
     with pytest.raises(InputError, match="prediction for '000000' is NaN"):
         trainer().test(StarryGazer(network), scenes())
+
+
+def test_one_nan_batch_does_not_spoil_batch_statistics(trainer, scenes):
+    network, calls = outside.Small(), []
+    network.projection = torch.nn.Sequential(network.projection, torch.nn.BatchNorm2d(4))
+
+    def spoil_second_call(module, inputs):
+        calls.append(None)
+        return inputs[0] * torch.nan if len(calls) == 2 else None
+
+    network.projection.register_forward_pre_hook(spoil_second_call)
+    fit = trainer(max_steps=3)
+    fit.fit(StarryGazer(network), scenes())
+    assert fit.callback_metrics["train/skipped_steps"] == 1 and network.projection[1].running_mean.abs().min() > 0
+
+
+def test_depths_that_are_not_positive_are_pointed_out(trainer, scenes):
+    network = outside.Median()
+    network.forward = lambda image, prior, sparse: Completion(-sparse)
+    with pytest.warns(UserWarning, match="0 or negative"):
+        trainer().test(StarryGazer(network), scenes())

@@ -208,6 +208,9 @@ def test_a_loss_gets_extras_and_the_points_that_the_network_got(trainer, scenes)
     [
         (lambda image, prior, sparse: sparse, None, "returned a Tensor; expected Completion"),
         (lambda image, prior, sparse: Completion(sparse[:, 0]), None, "shaped like the sparse map"),
+        (lambda image, sparse, prior: Completion(sparse), None, "'sparse' where 'prior' is passed"),
+        (lambda image, prior, sparse: Completion(sparse), torch.nn.L1Loss(), r"takes \(input, target\)"),
+        (lambda image, prior, sparse: Completion(sparse), outside.LearnedLoss, "expected an instance"),
         (lambda image, prior, sparse, depth: Completion(depth), None, "can ask for: segments, intrinsics"),
         (
             lambda image, prior, sparse: Completion(sparse),

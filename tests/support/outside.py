@@ -122,18 +122,20 @@ class Brightness(Prior):
 @dataclass(eq=False, kw_only=True)
 class Generated(CompletionData):
     count: int = 3
+    unit: float = 1.0
 
     def frames(self, split):
-        return [FrameRef(f"{split}{index}", f"scene {index}", Reader(index)) for index in range(self.count)]
+        return [FrameRef(f"{split}{index}", f"scene {index}", Reader(index, self.unit)) for index in range(self.count)]
 
 
 @dataclass
 class Reader:
     index: int
+    unit: float
 
     def __call__(self, with_truth):
         image, depth = trees.frame(self.index, (42, 56))
-        return {"image": image, "depth": depth.astype(np.float64), "intrinsics": np.diag([50.0, 50.0, 1.0])}
+        return {"image": image, "depth": depth.astype(np.float64) * self.unit, "intrinsics": np.diag([50.0, 50.0, 1.0])}
 
 
 class Trap:

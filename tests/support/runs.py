@@ -1,5 +1,6 @@
 """Looking at finished runs."""
 
+import csv
 from pathlib import Path
 
 import torch
@@ -37,3 +38,9 @@ def plan(command, *args):
 
 def config(command, *args):
     return plan(command, *args).cli.plain_config
+
+
+def reported(folder):
+    """The name and the number of seeds of each row in a folder's report."""
+    rows = csv.DictReader(Path(folder, "report/report.csv").read_text().splitlines())
+    return list(dict.fromkeys((row["variant"], row["seeds"]) for row in rows if row["source"] == "measured"))

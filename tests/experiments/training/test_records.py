@@ -11,9 +11,9 @@ from depthsuite import __version__
 from depthsuite.runtime.locks import locked
 from depthsuite.weights.checkpoints import read_checkpoint
 from experiments.training import runs
-from tests.support import trees
+from tests.support import outside, trees
 from tests.support.interruptions import callback_flag
-from tests.support.runs import contents, results, same_weights, scores
+from tests.support.runs import contents, reported, results, same_weights, scores
 
 
 @pytest.fixture
@@ -42,7 +42,12 @@ def test_a_finished_fit_is_tested_beside_its_record(cli, run, recipes):
     before = contents("A")
     run("--run_dir=A")
     assert contents("A") == before
-    assert "| 1 |" in cli("report", "A")
+    cli("test", "--run_dir=A")
+    cli("report", "A")
+    assert reported("A") == [("A", "1")]
+    cli("fit", "--run_dir=A", "--trainer.max_steps=8")
+    assert read_checkpoint("A/checkpoints/best.ckpt").header.step == 8
+    cli("report", "A", error="No tested run")
 
 
 @pytest.mark.parametrize(
@@ -168,13 +173,15 @@ def test_missing_test_frames_are_noticed_before_training(cli, tmp_path, tiny_pri
 def test_runs_are_seeds_only_if_nothing_else_differs(cli, run):
     run("--run_dir=seeds/0", "--variant=v")
     run("--run_dir=seeds/1", "--variant=v", "--seed_everything=1")
-    assert "| v | 2 |" in cli("report", "seeds")
+    cli("report", "seeds")
+    assert reported("seeds") == [("v", "2")]
     for seed in (0, 1):
         cli("test", f"--ckpt_path=seeds/{seed}/checkpoints/best.ckpt", f"--run_dir=again/{seed}/test")
-    assert "| v | 2 |" in cli("report", "again")
+    cli("report", "again")
+    assert reported("again") == [("v", "2")]
     run("--run_dir=other/test", "--variant=v", "--seed_everything=2", "--model.lr=0.5")
-    printed = cli("report", "seeds/0", "again/0", "other", "--out=report")
-    assert printed.count(" | 1 |") == 3
+    assert "differ in model.lr" in cli("report", "other", "seeds/0", "again/0")
+    assert [seeds for _, seeds in reported("other")] == ["1"] * 3
     run(
         "--run_dir=seeds/2",
         "--variant=v",
@@ -185,4 +192,28 @@ def test_runs_are_seeds_only_if_nothing_else_differs(cli, run):
     config = yaml.safe_load(Path("seeds/2/config.yaml").read_text())
     config["trainer"]["callbacks"] = None
     Path("seeds/2/config.yaml").write_text(yaml.safe_dump(config))
-    assert "| v | 2 of 3 |" in cli("report", "seeds")
+    assert "| 2 of 3 |" in cli("report", "seeds")
+
+
+def test_own_data_with_other_truth_shares_no_table(cli):
+    for name, unit in (("metres", 1), ("halves", 0.5)):
+        data = f"--data={outside.HERE}.Generated", f"--data.unit={unit}"
+        cli("test", "--config=baselines/rendered_linear", *data, f"--run_dir=runs/{name}")
+    cli("report", "runs", error="content is")
+
+
+def test_a_plateau_schedule_resumes_exactly(cli, run):
+    plateau = "--model.scheduler=ReduceLROnPlateau", "--model.scheduler.patience=0", "--model.scheduler.threshold=0.5"
+    flags = *plateau, "--trainer.max_steps=8", "--trainer.val_check_interval=2", "--save_every=2"
+    run(*flags, "--run_dir=whole")
+    run(*flags, callback_flag("Crash", hook="batch", step=4), "--run_dir=A", error="killed")
+    run(*flags, "--run_dir=A")
+    assert same_weights("whole/checkpoints/last.ckpt", "A/checkpoints/last.ckpt")
+
+
+def test_a_schedule_that_cannot_stretch_keeps_its_run(cli, run):
+    run("--model.scheduler=OneCycleLR", "--model.scheduler.max_lr=0.01", "--run_dir=A")
+    before = contents("A")
+    for source in ("--run_dir=A", "--ckpt_path=A/checkpoints/last.ckpt"):
+        cli("run", source, "--trainer.max_steps=8", error="OneCycleLR keeps the length")
+    assert contents("A") == before

@@ -110,3 +110,9 @@ def exhaust_the_machine(*_):
 def test_running_out_of_memory_names_the_flags_that_help(cli, recipes, loss):
     criterion = f"--model.criterion={__name__}.{loss.__name__}"
     cli("fit", f"--config={recipes['starrygazer']}", criterion, error="out of memory. Lower --data.batch_size")
+
+
+def test_the_opaque_baseline_is_a_fragment(cli, recipes, tiny_prior):
+    opaque = "--config=baselines/opaque", f"--model.network.prior={tiny_prior}", "--model.inference_precision=bfloat16"
+    cli("test", f"--config={recipes['seegroup']}", *opaque, "--run_dir=out")
+    assert scores("out")["test/layer1/found"] == 1 and scores("out")["test/layer3/found"] == 0
