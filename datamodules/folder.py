@@ -3,24 +3,28 @@
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
+import numpy as np
 import torch
 
 from datamodules.completion import CompletionData
 from datamodules.frames import Frame, FrameRef, hold_out, not_found
 from depthsuite.batches import Split
-from depthsuite.captures.cameras import Calibration, read_calibration
 from depthsuite.captures.pairing import files_by_name, only_file
-from depthsuite.completion.working_size import WORKING_PIXELS, resize_intrinsics, shrink_photo
+from depthsuite.captures.sequences import find_sparse
+from depthsuite.captures.sparse import SparseDepth, SparseReader, ambiguous_orientation
+from depthsuite.completion.working_size import WORKING_PIXELS, resize_intrinsics, shrink_photo, shrink_points
 from depthsuite.errors import InputError
-from depthsuite.files.depth import DEPTH_SUFFIXES, INTEGER_SUFFIXES, read_depth
-from depthsuite.files.images import PHOTO_SUFFIXES, read_photo
-from depthsuite.files.points import SPARSE_SUFFIXES, read_sparse
-from depthsuite.nn.resizing import check_same_view, resize_depth, resize_sparse, size_of
+from depthsuite.files.depth import DEPTH_SUFFIXES, read_depth_and_kind
+from depthsuite.files.images import PHOTO_SUFFIXES, read_oriented_photo
+from depthsuite.files.orientation import UPRIGHT, Orientation
+from depthsuite.nn.resizing import Size, check_same_view, is_same_view, resize_depth
 from depthsuite.runtime.cache import ArrayCache
 from depthsuite.runtime.digests import file_stamps, fingerprint
 
+# Points this many times the truth, either way, are taken to be in another unit.
+WRONG_UNIT_RATIO = 20
 FOLDERS = {
     "photos": ("rgb", "images", "image", "photos", "color"),
     "sparse": ("sparse", "sparse_depth"),
@@ -43,6 +47,8 @@ class Folder(CompletionData):
         scale: Steps per metre in 16-bit files. Only scores in metres need it.
         intrinsics: A calibration file, for 3D points and for a refiner that asks for it.
         extrinsics: The lidar-to-camera transform, for 3D points in another frame.
+        camera: Which of the calibration file's cameras took the photos.
+        orientation: Whether depth matches a photo after or before its EXIF rotation, where both would fit.
         points: ``auto`` is the real sparse depth if there is any, and else 500 points of the truth.
     """
 
@@ -55,6 +61,8 @@ class Folder(CompletionData):
     scale: float | None = None
     intrinsics: str | None = None
     extrinsics: str | None = None
+    camera: str | int | None = None
+    orientation: Literal["upright", "stored"] | None = None
     points: str = "auto"
     batch_size: int = 4
 
@@ -67,10 +75,10 @@ class Folder(CompletionData):
         sparse_folder = self._folder("sparse")
         truth_folder = self._folder("truth")
         photos = self._photos(skip=[sparse_folder, truth_folder])
-        sparse = files_by_name(sparse_folder, SPARSE_SUFFIXES) if sparse_folder else {}
+        sparse = find_sparse(sparse_folder) if sparse_folder else {}
         truth = files_by_name(truth_folder, DEPTH_SUFFIXES) if truth_folder else {}
         calibration_files = [Path(path) for path in (self.intrinsics, self.extrinsics) if path]
-        calibration = self._calibration()
+        reader = self._reader()
         frames = []
         for name in photos:
             files = _FrameFiles(
@@ -79,9 +87,8 @@ class Folder(CompletionData):
                 sparse=only_file(sparse, name, f"sparse depth in {sparse_folder}") if sparse_folder else None,
                 truth_candidates=truth.get(name, []),
                 truth_folder=truth_folder or Path(self.root) / "truth",
-                calibration=calibration,
+                reader=reader,
                 calibration_files=calibration_files,
-                scale=self.scale,
             )
             read = files.read_once if split in ("train", "val") else files.read
             frames.append(FrameRef(name, files.photo, read, (*files.inputs(), *files.truth_candidates)))
@@ -96,6 +103,8 @@ class Folder(CompletionData):
             "scale": self.scale,
             "intrinsics": self.intrinsics,
             "extrinsics": self.extrinsics,
+            "camera": None if self.camera is None else str(self.camera),
+            "orientation": self.orientation,
         }
         return {
             **super().describe(split),
@@ -106,10 +115,11 @@ class Folder(CompletionData):
     def steps_per_metre(self) -> float:
         return self.scale or 1
 
-    def _calibration(self) -> Calibration | None:
-        if not self.intrinsics:
-            return None
-        return read_calibration(Path(self.intrinsics), Path(self.extrinsics) if self.extrinsics else None)
+    def _reader(self) -> SparseReader:
+        intrinsics, extrinsics = (Path(path) if path else None for path in (self.intrinsics, self.extrinsics))
+        return SparseReader.from_files(
+            intrinsics, extrinsics, self.camera, scale=self.scale, orientation=self.orientation
+        )
 
     def _photos(self, skip: list[Path | None]) -> dict[str, list[Path]]:
         root = Path(self.root).expanduser()
@@ -136,9 +146,8 @@ class _FrameFiles:
     sparse: Path | None
     truth_candidates: list[Path]
     truth_folder: Path
-    calibration: Calibration | None
+    reader: SparseReader
     calibration_files: list[Path]
-    scale: float | None
 
     def inputs(self) -> list[Path]:
         """What is read besides the photo and the truth."""
@@ -152,31 +161,69 @@ class _FrameFiles:
         sources = [self.photo, *self.inputs()]
         if with_truth:
             sources.append(self.truth())
-        key = fingerprint(file_stamps(sources), self.scale, with_truth, WORKING_PIXELS)
+        camera = self.reader.calibration and self.reader.calibration.choice
+        settings = self.reader.scale, self.reader.orientation, camera
+        key = fingerprint(file_stamps(sources), settings, with_truth, WORKING_PIXELS)
         return ArrayCache("frames").fetch(key, partial(self.read, with_truth))
 
     def read(self, with_truth: bool) -> Frame:
-        photo = read_photo(self.photo)
+        photo, orientation = read_oriented_photo(self.photo)
         frame = {"image": shrink_photo(photo)}
-        full_size = photo.shape[:2]
+        full_size = photo.shape[0], photo.shape[1]
         size = frame["image"].shape[:2]
-        if self.calibration:
-            frame["intrinsics"] = resize_intrinsics(self.calibration.intrinsics_for(full_size), full_size, size)
-        if self.sparse:
-            points = torch.from_numpy(read_sparse(self.sparse, full_size, self.calibration, self.scale or 1))
-            check_same_view(full_size, size_of(points), str(self.sparse))
-            frame["measured"] = resize_sparse(points, size).numpy()
+        sparse = self._read_sparse(self.sparse, full_size, orientation) if self.sparse else None
+        if sparse:
+            frame["measured"] = shrink_points(sparse.orientation.upright(sparse.depth), full_size)
+        if self.reader.calibration:
+            matrix = self._intrinsics(full_size, sparse.orientation if sparse else UPRIGHT, orientation)
+            frame["intrinsics"] = resize_intrinsics(matrix, full_size, size)
         if with_truth:
-            truth = self._read_truth()
-            check_same_view(full_size, size_of(truth), str(self.truth()))
-            frame["depth"] = resize_depth(truth[None, None], size)[0, 0].numpy()
+            truth = self._read_truth(full_size, orientation, sparse)
+            frame["depth"] = resize_depth(torch.from_numpy(truth)[None, None], size)[0, 0].numpy()
+            if sparse:
+                self._check_units(frame["measured"], frame["depth"], sparse.whole_numbers)
         return frame
 
-    def _read_truth(self) -> torch.Tensor:
+    def _read_sparse(self, path: Path, size: Size, orientation: Orientation) -> SparseDepth:
+        readings = self.reader.readings(path, size, orientation, self.photo)
+        if len(readings) > 1:
+            raise ambiguous_orientation(self.photo, path, "--data.orientation")
+        return readings[0]
+
+    def _intrinsics(self, size: Size, depth_turn: Orientation, photo_turn: Orientation) -> np.ndarray:
+        assert self.reader.calibration
+        turn = self.reader.calibration.orientation_for(size, depth_turn, photo_turn)
+        camera = self.reader.calibration.camera_for(turn.stored_size(size), self.photo)
+        return turn.upright_intrinsics(camera.intrinsics, size)
+
+    def _read_truth(self, size: Size, orientation: Orientation, sparse: SparseDepth | None) -> np.ndarray:
+        """Upright. Where it would fit either way, it lies as the sparse depth does."""
         path = self.truth()
-        if self.scale is None and path.suffix.lower() in INTEGER_SUFFIXES:
+        truth, whole_numbers = read_depth_and_kind(path, self.reader.scale or 1)
+        if whole_numbers and self.reader.scale is None:
+            raise _needs_scale(path)
+        shape = truth.shape[0], truth.shape[1]
+        turns = [turn for turn in self.reader.turns(orientation) if is_same_view(turn.stored_size(size), shape)]
+        if len(turns) > 1 and sparse is None:
+            raise ambiguous_orientation(self.photo, path, "--data.orientation")
+        turn = sparse.orientation if sparse and len(turns) > 1 else (turns or [UPRIGHT])[0]
+        check_same_view(turn.stored_size(size), shape, str(path))
+        return turn.upright(truth)
+
+    def _check_units(self, measured: np.ndarray, truth: np.ndarray, whole_numbers: bool) -> None:
+        if whole_numbers and self.reader.scale is None:
+            raise _needs_scale(self.sparse)
+        both = (measured > 0) & (truth > 0)
+        ratio = np.median(measured[both] / truth[both]) if both.any() else 1
+        if not 1 / WRONG_UNIT_RATIO < ratio < WRONG_UNIT_RATIO:
             raise InputError(
-                f"{path} holds whole numbers, and scores are in metres. Give its steps per metre, "
-                "such as --data.scale 1000 for millimetres."
+                f"The points of {self.sparse} are {ratio:.3g} times {self.truth()}, so their units differ. Save "
+                "floats in metres, and give the steps per metre of 16-bit files with --data.scale."
             )
-        return torch.from_numpy(read_depth(path, self.scale or 1))
+
+
+def _needs_scale(path: Path | None) -> InputError:
+    return InputError(
+        f"{path} holds whole numbers, and scores are in metres. Give its steps per metre, "
+        "such as --data.scale 1000 for millimetres."
+    )

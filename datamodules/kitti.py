@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from datamodules.completion import CompletionData
 from datamodules.frames import Frame, FrameRef, hold_out, not_found
 from depthsuite.batches import Split
-from depthsuite.captures.cameras import read_calibration
+from depthsuite.captures.calibration import read_calibration
 from depthsuite.errors import InputError
 from depthsuite.files.depth import read_depth
 from depthsuite.files.images import read_photo
@@ -166,7 +166,7 @@ def _read(files: _Files, top_crop: int, with_truth: bool) -> Frame:
     left = (width - WIDTH) // 2
     frame = {kind: values[top:, left : left + WIDTH].copy() for kind, values in frame.items()}
     if files.calibration.is_file():
-        intrinsics = _calibration(files.calibration, None, files.camera).intrinsics.astype("float32")
+        intrinsics = _calibration(files.calibration, None, files.camera).camera_for(None).intrinsics.astype("float32")
         intrinsics[:2, 2] -= left, top
         frame["intrinsics"] = intrinsics
     return frame

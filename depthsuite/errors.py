@@ -4,6 +4,9 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
+from pathlib import Path
+
+from depthsuite.files.kinds import foreign_kind
 
 TERMINATED = 128 + signal.SIGTERM  # the exit status of a run that was asked to stop, and can resume
 
@@ -28,5 +31,12 @@ def reading(path: str | PathLike[str], expected: str, *errors: type[Exception]) 
     except FileNotFoundError as error:
         raise InputError(f"{path} does not exist. Expected {expected}; check the path.") from error
     except bad_file as error:
+        if kind := foreign_kind(Path(path)):
+            raise InputError(
+                f"Could not read {path}: it seems to be {kind}; expected {expected}. Convert it, or correct its suffix."
+            ) from error
         cause = (str(error).splitlines() or [type(error).__name__])[0][:200]
-        raise InputError(f"Could not read {path} as {expected} ({cause}). Replace it with an intact copy.") from error
+        raise InputError(
+            f"Could not read {path} as {expected} ({cause}). Convert it if it is of another kind, or replace it "
+            "with an intact copy."
+        ) from error

@@ -1,164 +1,97 @@
-"""Camera calibration files."""
+"""The camera: x right, y down and z forward. Pixel centres have whole coordinates."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, field
 
+import cv2
 import numpy as np
-import yaml
 
-from depthsuite.errors import InputError, reading
-from depthsuite.files.tables import parse_table, read_text
+from depthsuite.nn.resizing import Size
 
-_ACCEPTED = "intrinsics: 'fx fy cx cy', a 3x3 or 3x4 matrix, YAML with those names, or KITTI's calibration"
-_UNNAMED = ""  # the field of a file's bare numbers
-_PINHOLE_NAMES = ("fx", "fy", "cx", "cy")
-_SIZE_NAMES = (("yres", "xres"), ("height", "width"), ("image_height", "image_width"))
-_LIDAR_NAMES = ("tr_velo_to_cam", "tr")
-_RECTIFICATION_NAMES = ("r_rect_00", "r0_rect")
-
-Fields = dict[str, list[float]]
+_POINTS_AT_ONCE = 100_000  # OpenCV also returns a Jacobian, of 30 numbers a point
+_UNTIL_CONVERGED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-3)
+_ROUND_TRIP_PIXELS = 0.5
+_FIELD_ANGLES = np.radians(np.arange(0, 89.9, 0.1))
 
 
-@dataclass(frozen=True)
-class Calibration:
-    """Where a 3D point lands in the photo.
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """Where a 3D point lands in a photo.
 
     Attributes:
         intrinsics: (3, 3) in pixels.
-        pose: (4, 4) from the points' frame to the camera's (x right, y down, z forward).
-        knows_lidar: Whether ``pose`` includes a lidar-to-camera transform.
-        size: The (height, width) that the file was made for, if it says.
+        size: The (height, width) of its photos, if that is known.
+        distortion: In OpenCV's order: k1, k2, p1, p2, k3 and so on, or a fisheye's k1 to k4.
+        fisheye: Whether the lens follows the equidistant model of Kannala and Brandt.
+        pose: (4, 4) from the frame of the points to the camera's own.
     """
 
     intrinsics: np.ndarray
-    pose: np.ndarray
-    knows_lidar: bool = False
-    size: tuple[float, float] | None = None
+    size: Size | None = None
+    distortion: tuple[float, ...] = ()
+    fisheye: bool = False
+    pose: np.ndarray = field(default_factory=lambda: np.eye(4))
 
-    def intrinsics_for(self, size: tuple[int, int]) -> np.ndarray:
-        """The intrinsics, once they are known to belong to a photo of ``size``."""
-        height, width = size
+    @property
+    def is_pinhole(self) -> bool:
+        return not self.fisheye and not any(self.distortion)
+
+    def fits(self, size: Size) -> bool:
+        """Whether a photo of ``size`` could be this camera's."""
         cx, cy = self.intrinsics[:2, 2]
-        other_size = self.size is not None and self.size != size
-        centre_inside = 0 <= cx <= width and 0 <= cy <= height
-        if other_size or not centre_inside:
-            made_for = f"a {self.size[1]:g}x{self.size[0]:g} photo" if self.size else f"a centre at ({cx:g}, {cy:g})"
-            raise InputError(
-                f"The intrinsics are for {made_for}, but the photo is {width}x{height}. Give this photo's."
-            )
-        return self.intrinsics
+        return self.size in (None, size) and 0 <= cx <= size[1] and 0 <= cy <= size[0]
 
-
-def read_calibration(path: Path, extrinsics: Path | None = None, camera: int = 2) -> Calibration:
-    """Read intrinsics, and optionally a lidar-to-camera transform. ``camera`` is KITTI's number."""
-    fields = _fields(path, _ACCEPTED)
-    matrix = _camera_matrix(fields, camera, path)
-    intrinsics = matrix[:, :3]
-    pose = np.eye(4)
-    if matrix.shape[1] == 4:  # a projection matrix, K [I | t]
-        pose[:3, 3] = np.linalg.solve(intrinsics, matrix[:, 3])
-    lidar = None
-    if extrinsics:
-        lidar = _transform(_fields(extrinsics, "a transform"), extrinsics)
-    elif any(name in fields for name in _LIDAR_NAMES):
-        lidar = _transform(fields, path)
-    if lidar is not None:
-        pose = pose @ _rectification(fields, path) @ lidar
-    return Calibration(intrinsics, pose, knows_lidar=lidar is not None, size=_photo_size(fields))
-
-
-def _camera_matrix(fields: Fields, camera: int, origin: Path) -> np.ndarray:
-    """(3, 3) intrinsics, or a (3, 4) projection matrix."""
-    if all(fields.get(name) for name in _PINHOLE_NAMES):
-        values = [fields[name][0] for name in _PINHOLE_NAMES]
-    else:
-        values = _first_of(fields, (f"p_rect_0{camera}", f"p{camera}", "camera_matrix", "intrinsics", "k", _UNNAMED))
-    if len(values) == len(_PINHOLE_NAMES):
-        fx, fy, cx, cy = values
-        values = [fx, 0, cx, 0, fy, cy, 0, 0, 1]
-    if len(values) in (9, 12):
-        matrix = np.reshape(values, (3, -1))
-        if np.isfinite(matrix).all() and matrix.diagonal().min() > 0 and np.allclose(matrix[2, :3], (0, 0, 1)):
-            return matrix
-    raise InputError(
-        f"{origin} holds {len(values)} usable numbers that form no camera; expected {_ACCEPTED}, row by row."
-    )
-
-
-def _transform(fields: Fields, origin: Path) -> np.ndarray:
-    """(4, 4), from a rotation R and a translation T, or from one matrix."""
-    if len(fields.get("r", [])) == 9 and len(fields.get("t", [])) == 3:
-        values = np.column_stack([np.reshape(fields["r"], (3, 3)), fields["t"]]).ravel().tolist()
-    else:
-        values = _first_of(fields, (*_LIDAR_NAMES, _UNNAMED))
-    if len(values) not in (12, 16):
-        raise InputError(
-            f"{origin} holds no transform; expected a 3x4 or 4x4 matrix, or KITTI's calib_velo_to_cam.txt."
+    def sees_as(self, other: "Camera") -> bool:
+        """Whether both put every point on the same pixel."""
+        same_lens = (self.fisheye, self.distortion) == (other.fisheye, other.distortion)
+        return (
+            (same_lens or (self.is_pinhole and other.is_pinhole))
+            and np.allclose(self.intrinsics, other.intrinsics)
+            and np.allclose(self.pose, other.pose)
         )
-    return np.vstack([np.reshape(values[:12], (3, 4)), (0, 0, 0, 1)])
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        """(M, 3) u, v and depth of those (N, 3) points that are in front of the lens. They may be off the photo."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            local = transform(self.pose, points)
+            local = local[np.isfinite(local).all(1) & (local[:, 2] > 0)]
+            rays, depth = local[:, :2] / local[:, 2:], local[:, 2]
+            if not self.is_pinhole:
+                seen = np.hypot(*rays.T) <= self._field_radius()
+                rays, depth = rays[seen], depth[seen]
+            return np.column_stack([self._pixels(rays), depth])
+
+    def unproject(self, pixels: np.ndarray, depth: np.ndarray) -> np.ndarray:
+        """(N, 3) points in the camera's own frame, from (N, 2) u, v and (N,) depth. NaN where a pixel has no ray."""
+        pixels = pixels.astype(float)
+        rays = (pixels - self.intrinsics[:2, 2]) @ np.linalg.inv(self.intrinsics[:2, :2]).T
+        if not self.is_pinhole and len(pixels):
+            lens = pixels[:, None], self.intrinsics, np.array(self.distortion)
+            if self.fisheye:
+                rays = cv2.fisheye.undistortPoints(*lens)[:, 0]
+            else:
+                ideal = cv2.undistortImagePoints(*lens, None, _UNTIL_CONVERGED).reshape(-1, 2)
+                rays = (ideal - self.intrinsics[:2, 2]) / self.intrinsics.diagonal()[:2]
+            rays[abs(self._pixels(rays) - pixels).max(1) > _ROUND_TRIP_PIXELS] = np.nan
+        return np.column_stack([rays * depth[:, None], depth])
+
+    def _pixels(self, rays: np.ndarray) -> np.ndarray:
+        """(N, 2) u and v of rays given as x / z and y / z."""
+        if self.is_pinhole or not len(rays):
+            return rays @ self.intrinsics[:2, :2].T + self.intrinsics[:2, 2]
+        project = cv2.fisheye.projectPoints if self.fisheye else cv2.projectPoints
+        points = np.column_stack([rays, np.ones(len(rays))])[:, None]
+        lens = np.zeros(3), np.zeros(3), self.intrinsics, np.array(self.distortion)
+        starts = range(0, len(points), _POINTS_AT_ONCE)
+        return np.concatenate([project(points[at : at + _POINTS_AT_ONCE], *lens)[0] for at in starts]).reshape(-1, 2)
+
+    def _field_radius(self) -> float:
+        """Beyond this tangent, the distortion's polynomial turns back, and would fold points into the photo."""
+        radii = np.tan(_FIELD_ANGLES)
+        u = self._pixels(np.column_stack([radii, np.zeros_like(radii)]))[:, 0]
+        turning = np.flatnonzero(np.diff(u) <= 0)
+        return float(radii[turning[0] if len(turning) else -1])
 
 
-def _rectification(fields: Fields, origin: Path) -> np.ndarray:
-    """(4, 4) rotation from KITTI's reference camera to its rectified frame; the identity if there is none."""
-    rectification = np.eye(4)
-    if any(name in fields for name in _RECTIFICATION_NAMES):
-        values = _first_of(fields, _RECTIFICATION_NAMES)
-        if len(values) != 9:
-            raise InputError(
-                f"{origin} holds a rectifying rotation of {len(values)} numbers; expected a 3x3 matrix, row by row."
-            )
-        rectification[:3, :3] = np.reshape(values, (3, 3))
-    return rectification
-
-
-def _photo_size(fields: Fields) -> tuple[float, float] | None:
-    for height, width in _SIZE_NAMES:
-        if fields.get(height) and fields.get(width):
-            return fields[height][0], fields[width][0]
-    return None
-
-
-def _first_of(fields: Fields, names: Iterable[str]) -> list[float]:
-    """The numbers under the first of ``names`` that the file has; none if it has none of them."""
-    return next((fields[name] for name in names if name in fields), [])
-
-
-def _fields(path: Path, expected: str) -> Fields:
-    """The file's numbers by lower-case name."""
-    text = read_text(path, expected)
-    if ":" not in text:
-        return _table_fields(text, path)
-    # OpenCV's version line is not valid YAML. BaseLoader ignores its tags, and leaves every value as text.
-    text = text.replace("%YAML:1.0", "").expandtabs(2)
-    with reading(path, expected, yaml.YAMLError, RecursionError):  # PyYAML recurses once for each open bracket
-        document = yaml.load(text, yaml.BaseLoader)
-    return _yaml_fields(document)
-
-
-def _table_fields(text: str, origin: Path) -> Fields:
-    """All of a table's numbers as one unnamed field, and each by its own name if a header names them all."""
-    table = parse_table(text, origin)
-    values = [row.number(column) for row in table.rows for column in range(len(row.cells))]
-    fields: Fields = {}
-    for header in table.headers:
-        if len(header) == len(values):
-            fields |= {name: [value] for name, value in zip(header, values, strict=True)}
-    fields[_UNNAMED] = values
-    return fields
-
-
-def _yaml_fields(node: Any, name: str = _UNNAMED) -> Fields:
-    """The numbers at any depth below ``node``, each under its innermost key. Values with words are left out."""
-    if isinstance(node, dict):
-        fields: Fields = {}
-        for key, child in node.items():
-            # OpenCV and ROS keep a matrix's numbers under 'data', below the matrix's name.
-            fields |= _yaml_fields(child, name if key == "data" else key.lower())
-        return fields
-    try:
-        words = " ".join(str(item) for item in np.ravel(node)).split()
-        return {name: [float(word) for word in words]}
-    except ValueError:
-        return {}
+def transform(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(N, 3) points moved by a (4, 4) matrix."""
+    return points @ matrix[:3, :3].T + matrix[:3, 3]

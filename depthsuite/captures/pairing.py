@@ -6,27 +6,44 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from depthsuite.errors import InputError
+from depthsuite.files.images import PHOTO_SUFFIXES
 
 
 def files_by_name(folder: Path, suffixes: Collection[str], skip: Iterable[Path | None] = ()) -> dict[str, list[Path]]:
     """Visible files below ``folder``, by relative path without the suffix, in sorted order.
 
     Args:
-        skip: Folders to leave out, such as the one that results go to.
+        skip: Folders and files to leave out, such as the folder that results go to.
     """
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Check the path.")
     found: dict[str, list[Path]] = {}
     skipped = {path.resolve() for path in skip if path}
+    root = folder.resolve()
+    skipped_names = {path.name for path in skipped}
+    visited = set()
     for parent, children, files in os.walk(folder, followlinks=True):
+        real = Path(parent).resolve()
+        if real in visited:
+            children.clear()
+            continue
+        visited.add(real)
         # os.walk descends only into the folders that are left in this list.
-        children[:] = [name for name in children if _visible(name) and Path(parent, name).resolve() not in skipped]
+        children[:] = [name for name in sorted(children) if _worth_entering(Path(parent, name), root, skipped)]
         for filename in sorted(files):
             path = Path(parent, filename)
-            if _visible(filename) and path.suffix.lower() in suffixes:
+            is_skipped = filename in skipped_names and path.resolve() in skipped
+            if _visible(filename) and path.suffix.lower() in suffixes and not is_skipped:
                 name = path.relative_to(folder).with_suffix("").as_posix()
                 found.setdefault(unicodedata.normalize("NFC", name), []).append(path)
     return dict(sorted(found.items()))
+
+
+def find_photos(folder: Path, skip: Iterable[Path]) -> dict[str, list[Path]]:
+    photos = files_by_name(folder, PHOTO_SUFFIXES, skip)
+    if not photos:
+        raise InputError(f"{folder} holds no photos; expected {', '.join(sorted(PHOTO_SUFFIXES))} files.")
+    return photos
 
 
 def only_file(files: dict[str, list[Path]], name: str, role: str) -> Path:
@@ -37,6 +54,14 @@ def only_file(files: dict[str, list[Path]], name: str, role: str) -> Path:
     if len(matches) > 1:
         raise InputError(f"'{name}' has more than one {role}: {', '.join(p.name for p in matches)}. Keep one.")
     return matches[0]
+
+
+def _worth_entering(folder: Path, root: Path, skipped: set[Path]) -> bool:
+    """A link to a folder above ``root``, or to one that is reached by its own name, would repeat photos."""
+    real = folder.resolve()
+    reached_anyway = real.is_relative_to(root) and all(map(_visible, real.relative_to(root).parts))
+    repeats = folder.is_symlink() and (reached_anyway or root.is_relative_to(real))
+    return _visible(folder.name) and real not in skipped and not repeats
 
 
 def _visible(name: str) -> bool:

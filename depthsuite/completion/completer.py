@@ -5,26 +5,36 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, get_args
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
 
 from depthsuite.batches import Completion
+from depthsuite.completion.agreement import agreement
+from depthsuite.completion.edges import snap_edges
+from depthsuite.completion.full_size import enlarge, enlarge_along_edges, enlarge_mask, restore_detail
 from depthsuite.completion.refiner import Refiner, as_completion, checked
 from depthsuite.completion.segmenters import GraphSegmenter, Segmenter, depth_picture
-from depthsuite.completion.working_size import resize_intrinsics, shrink_photo
+from depthsuite.completion.working_size import resize_intrinsics, shrink_photo, shrink_points
 from depthsuite.errors import InputError
 from depthsuite.files.depth import as_depth
 from depthsuite.files.images import as_photo
-from depthsuite.nn.resizing import Size, check_same_view, resize, resize_sparse, size_of
+from depthsuite.nn.resizing import Size, check_same_view, resize_sparse, size_of
 from depthsuite.priors import DEFAULT_PRIOR, Prior, make_prior
 from depthsuite.runtime.hardware import Precision, pick_device
 from depthsuite.runtime.specs import Spec, build
 from depthsuite.weights.checkpoints import Checkpoint
 from depthsuite.weights.sources import open_weights
 
+Edges = Literal["mean", "sharp"]
+
 DEFAULT_REFINER = "refiner"
+OVERRULED = 0.1  # a reading is overruled if the result differs from it by more than this share
+MAX_CLOUD_UNCERTAINTY = 0.05  # as a share of the depth
+SKY = 1.5  # nothing is known about a pixel that is this many times as far as the farthest point
 
 
 @dataclass(frozen=True)
@@ -34,10 +44,18 @@ class CompletedDepth:
     Attributes:
         depth: Finite and positive everywhere.
         uncertainty: The expected absolute error; None for a refiner that predicts none.
+        agreement: How well the points fit this photo, from 0 to 1. Below 0.35 they plainly belong to another view.
+            It is 1 where nothing speaks against them: few points, one plane, or a refiner that uses no prior.
+        overruled: The share of the points that the result does not follow to within 10%.
+        surfaces: Depth for a point cloud, if it was asked for: with sharp edges, and 0 on the sky and where
+            it is uncertain.
     """
 
     depth: np.ndarray
     uncertainty: np.ndarray | None
+    agreement: float = 1.0
+    overruled: float = 0.0
+    surfaces: np.ndarray | None = None
 
 
 class Completer:
@@ -52,6 +70,8 @@ class Completer:
         compile: Run the prior and the refiner as one ``torch.compile`` graph, which a GPU replays
             as a CUDA graph. The first call at each size then takes minutes.
         refiner: A network to run a copy of: as it is, or with the weights of ``ckpt_path``.
+        edges: Where a pixel could be on either of two surfaces, ``mean`` lies between them, which minimises
+            RMSE, and ``sharp`` chooses one.
     """
 
     def __init__(
@@ -62,7 +82,11 @@ class Completer:
         precision: Precision = "auto",
         compile: bool = False,
         refiner: Refiner | None = None,
+        edges: Edges = "mean",
     ) -> None:
+        if edges not in get_args(Edges):
+            raise InputError(f"edges is {edges!r}; expected 'mean' or 'sharp'.")
+        self.edges = edges
         self.device = pick_device(device)
         checkpoint = open_weights(ckpt_path) if ckpt_path else None
         self.refiner = _load_refiner(refiner, checkpoint).to(self.device)
@@ -71,7 +95,8 @@ class Completer:
         self.prior: Prior | None = None
         if self.refiner.needs_prior or self.segmenter:
             self.prior = make_prior(prior or _trained_prior(checkpoint), self.device, precision)
-        self._infer: Callable[[Tensor, Tensor, dict[str, Tensor], str | None], Completion] = self._both_stages
+        self._infer: Callable[[Tensor, Tensor, dict[str, Tensor], str | None], tuple[Completion, Tensor]]
+        self._infer = self._both_stages
         if compile:
             self._compile()
 
@@ -83,47 +108,72 @@ class Completer:
         keep_measured: bool = False,
         name: str | None = None,
         intrinsics: np.ndarray | None = None,
+        surfaces: bool = False,
     ) -> CompletedDepth:
         """Complete one frame.
 
         Args:
             image: uint8 (H, W, 3); grey, RGBA, 16-bit and float photos work too.
             sparse: (h, w) depth in any unit, at any resolution of the same view. Missing values
-                are 0, negative, NaN or infinite.
+                are 0, negative, NaN, infinite, masked, 65535, or 1e9 and more.
             keep_measured: Copy the measured pixels into the result exactly.
             name: The frame's name, for a prior that is a folder of maps.
             intrinsics: The photo's (3, 3) camera matrix, for a refiner that asks for it.
+            surfaces: Also return ``surfaces``.
         """
         photo = as_photo(np.asarray(image))
-        measured = torch.from_numpy(as_depth(np.asarray(sparse)))
+        measured = as_depth(sparse)
         size = photo.shape[0], photo.shape[1]
-        check_same_view(size, size_of(measured), "The depth")
+        check_same_view(size, (measured.shape[0], measured.shape[1]), "The depth")
         if not measured.any():
             raise InputError("The sparse depth has no points: no value is positive and finite. Give at least one.")
-        pixels = torch.from_numpy(shrink_photo(photo)).to(self.device).permute(2, 0, 1)[None]
-        points = resize_sparse(measured, size_of(pixels)).to(self.device)[None, None]
-        completion = self._infer(pixels, points, self._camera_input(intrinsics, size, size_of(pixels)), name)
-
-        def enlarge(values: Tensor) -> Tensor:
-            return resize(values, size)[0, 0].cpu()
-
-        depth = enlarge(completion.depth)
-        if not depth.isfinite().all():
+        small_photo = shrink_photo(photo)
+        small_points = shrink_points(measured, size)
+        pixels = torch.from_numpy(small_photo).to(self.device).permute(2, 0, 1)[None]
+        points = torch.from_numpy(small_points).to(self.device)[None, None]
+        completion, prior = self._infer(pixels, points, self._camera_input(intrinsics, size, size_of(pixels)), name)
+        mean = _as_map(completion.depth)
+        if not np.isfinite(mean).all():
             raise InputError(
                 "The result is not finite. Check the prior's and the refiner's weights, and the depth's range."
             )
-        if keep_measured:
-            measured = resize_sparse(measured, size)
-            depth = torch.where(measured > 0, measured, depth)
-        uncertainty = None if completion.uncertainty is None else enlarge(completion.uncertainty).numpy()
-        return CompletedDepth(depth.numpy(), uncertainty)
+        uncertainty = None if completion.uncertainty is None else _as_map(completion.uncertainty)
 
-    def _both_stages(self, pixels: Tensor, points: Tensor, further: dict[str, Tensor], name: str | None) -> Completion:
+        def at_full_size(edges: Edges) -> np.ndarray:
+            small = _sharp_depth(completion, small_photo) if edges == "sharp" else mean
+            depth = enlarge_along_edges(small, small_photo, photo, sharp=edges == "sharp")
+            if depth.shape != small.shape and measured.size > small.size:
+                dense = enlarge(measured, size, cv2.INTER_NEAREST_EXACT) if _is_dense(measured) else None
+                restore_detail(
+                    depth, _placed(measured, size) if dense is None else dense, _differs(small, small_points)
+                )
+            if keep_measured:
+                placed = _placed(measured, size)
+                depth = np.where(placed > 0, placed, depth)
+            return depth
+
+        depth = at_full_size(self.edges)
+        cloud_depth = None
+        if surfaces:
+            cloud_depth = depth.copy() if self.edges == "sharp" else at_full_size("sharp")
+            cloud_depth[enlarge_mask(_unsure(mean, uncertainty, small_points), size)] = 0
+        return CompletedDepth(
+            depth,
+            None if uncertainty is None else enlarge(uncertainty, size),
+            agreement=agreement(_as_map(prior), small_points),
+            overruled=float(_differs(mean, small_points).sum() / np.count_nonzero(small_points)),
+            surfaces=cloud_depth,
+        )
+
+    def _both_stages(
+        self, pixels: Tensor, points: Tensor, further: dict[str, Tensor], name: str | None
+    ) -> tuple[Completion, Tensor]:
+        """The refiner's output, and the prior that it was given."""
         prior = self.prior(pixels, name) if self.prior else torch.zeros_like(points)
         if self.segmenter:
             segments = self.segmenter(depth_picture(prior[0, 0].cpu().numpy()))
             further = {**further, "segments": torch.from_numpy(segments).to(self.device)[None, None]}
-        return as_completion(checked(self.refiner, self.refiner(pixels, prior, points, **further), points))
+        return as_completion(checked(self.refiner, self.refiner(pixels, prior, points, **further), points)), prior
 
     def _compile(self) -> None:
         if self.prior and self.prior.traceable and not self.segmenter:
@@ -145,6 +195,36 @@ class Completer:
             raise InputError(f"The intrinsics are shaped {np.shape(intrinsics)}; expected a (3, 3) camera matrix.")
         matrix = resize_intrinsics(np.asarray(intrinsics), size, working_size)
         return {"intrinsics": torch.from_numpy(matrix).to(self.device)[None]}
+
+
+def _as_map(values: Tensor) -> np.ndarray:
+    """A float32 (H, W) copy, since a compiled graph reuses the memory of its outputs."""
+    return values[0, 0].float().cpu().numpy().copy()
+
+
+def _sharp_depth(completion: Completion, photo: np.ndarray) -> np.ndarray:
+    """The refiner's own, if it predicts one."""
+    own = (completion.extras or {}).get("sharp_depth")
+    return snap_edges(_as_map(completion.depth), photo) if own is None else _as_map(own)
+
+
+def _is_dense(measured: np.ndarray) -> bool:
+    return 2 * np.count_nonzero(measured) > measured.size
+
+
+def _placed(measured: np.ndarray, size: Size) -> np.ndarray:
+    return resize_sparse(torch.from_numpy(measured), size).numpy()
+
+
+def _differs(depth: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Where the depth overrules a point."""
+    return (points > 0) & (abs(depth - points) > OVERRULED * points)
+
+
+def _unsure(depth: np.ndarray, uncertainty: np.ndarray | None, points: np.ndarray) -> np.ndarray:
+    """The pixels that a cloud leaves out."""
+    unsure = depth > SKY * points.max()
+    return unsure if uncertainty is None else unsure | (uncertainty > MAX_CLOUD_UNCERTAINTY * depth)
 
 
 def _load_refiner(given: Refiner | None, checkpoint: Checkpoint | None) -> Refiner:

@@ -13,6 +13,7 @@ from depthsuite.completion.patterns import Pattern
 from depthsuite.completion.refiner import Refiner, as_completion, checked
 from depthsuite.errors import InputError
 from depthsuite.files.atomic import atomic_path
+from depthsuite.files.depth import BACKGROUND, NO_READING
 from depthsuite.files.images import check_size
 from depthsuite.layered.base import LayeredNetwork
 from depthsuite.nn.resizing import Size
@@ -42,9 +43,15 @@ class _CompletionGraph(nn.Module):
     def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
         further = dict(zip(self.inputs, tensors, strict=True))
         image, sparse = further.pop("image"), further.pop("sparse")
+        # The same values are missing as for ``Completer``. NaN fails every comparison.
+        present = (sparse > 0) & (sparse < BACKGROUND) & (sparse != NO_READING[0]) & (sparse != NO_READING[1])
+        sparse = torch.where(present, sparse, 0)
         prior = self.prior(image) if self.prior else further.pop("prior")
         completion = as_completion(checked(self.refiner, self.refiner(image, prior, sparse, **further), sparse))
-        return (completion.depth,) if completion.uncertainty is None else (completion.depth, completion.uncertainty)
+        # A graph can't raise, so without any point it answers 0, which means missing.
+        has_points = sparse.amax((1, 2, 3), keepdim=True) > 0
+        maps = (completion.depth, completion.uncertainty)
+        return tuple(torch.where(has_points, values, 0) for values in maps if values is not None)
 
 
 class _LayersGraph(nn.Module):

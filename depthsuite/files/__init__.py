@@ -1,1 +1,1 @@
-"""Reading and writing photos, depth maps, points and intrinsics."""
+"""Reading and writing photos, depth maps, lists and point clouds."""

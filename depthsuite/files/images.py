@@ -4,17 +4,20 @@ import io
 import struct
 from pathlib import Path
 
+import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from depthsuite.errors import InputError, reading
 from depthsuite.files.arrays import open_npy
 from depthsuite.files.atomic import write_bytes
+from depthsuite.files.orientation import BY_EXIF_TAG, UPRIGHT, Orientation
 
 MAX_PIXELS = 64_500_000
 MIN_SIDE = 8
 MAX_ASPECT = 8
 PHOTO_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".npy"})
+ACCEPTED = "a photo: JPEG, PNG, TIFF, WebP, BMP, PPM, PGM or .npy"
 # What PIL raises for a damaged file besides OSError, ValueError and EOFError: pass these to ``reading``.
 IMAGE_ERRORS = (SyntaxError, struct.error, OverflowError, NotImplementedError, Image.DecompressionBombError)
 
@@ -23,6 +26,10 @@ _TAG_ERRORS = (TypeError, AttributeError, KeyError, ZeroDivisionError)
 # Cameras store 10, 12 or 14 bits in 16, so a photo's white is the first of these that no pixel exceeds.
 _INTEGER_WHITES = (255, 1023, 4095, 16383, 65535)
 _FLOAT_WHITES = (1, *_INTEGER_WHITES)
+# Resampling and highlights take floats past black and white by up to these shares of white.
+_UNDERSHOOT = 0.1
+_OVERSHOOT = 0.5
+_HIGHLIGHTS = 0.01  # the share of a float photo's values that may be brighter still
 
 
 def check_size(shape: tuple[int, ...], origin: object) -> None:
@@ -55,19 +62,44 @@ def open_image(source: Path | bytes, origin: object) -> Image.Image:
 
 def read_photo(source: Path | bytes, origin: object = None) -> np.ndarray:
     """An upright uint8 (H, W, 3) photo from an image file, its bytes, or a .npy array."""
+    return read_oriented_photo(source, origin)[0]
+
+
+def read_oriented_photo(source: Path | bytes, origin: object = None) -> tuple[np.ndarray, Orientation]:
+    """The upright photo, and how it was turned."""
     origin = origin or source
     if isinstance(source, Path) and source.suffix.lower() == ".npy":
-        return as_photo(open_npy(source, origin, "a photo"), origin)
-    with reading(str(origin), "a photo", *IMAGE_ERRORS), open_image(source, origin) as image:
-        with reading(str(origin), "a photo", *_TAG_ERRORS):
+        return as_photo(open_npy(source, origin, ACCEPTED), origin), UPRIGHT
+    with reading(str(origin), ACCEPTED, *IMAGE_ERRORS, cv2.error), open_image(source, origin) as image:
+        deep_colour = _is_deep_colour(image)
+        with reading(str(origin), ACCEPTED, *_TAG_ERRORS):
+            orientation = BY_EXIF_TAG.get(image.getexif().get(ExifTags.Base.Orientation, 1), UPRIGHT)
             ImageOps.exif_transpose(image, in_place=True)  # also decodes the pixels
-        if image.mode.startswith("I"):  # grey, in whole numbers of 16 or 32 bits
+        if deep_colour:
+            pixels = _decode_deep_colour(source if isinstance(source, bytes) else source.read_bytes())
+        elif image.mode.startswith("I"):  # grey, in whole numbers of 16 or 32 bits
             pixels = np.array(image).astype(np.uint16)
-        elif image.mode == "F":  # grey, in floats
+        elif image.mode in ("F", "RGB"):
             pixels = np.array(image)
         else:
             pixels = np.array(image.convert("RGB"))
-    return as_photo(pixels, origin)
+    return as_photo(pixels, origin), orientation
+
+
+def _is_deep_colour(image: Image.Image) -> bool:
+    """Whether an image that is not yet decoded has 16 bits a colour, of which PIL would keep the top 8."""
+    if image.format not in ("PNG", "TIFF", "PPM") or image.mode not in ("RGB", "RGBA") or not image.tile:
+        return False
+    layout = str(image.tile[0].args)
+    return ";16" in layout or (image.format == "PPM" and "65535" in layout)
+
+
+def _decode_deep_colour(content: bytes) -> np.ndarray:
+    """Upright uint16 (H, W, 3) pixels."""
+    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    if pixels is None:
+        raise ValueError("its pixels are cut short or damaged")
+    return pixels[..., ::-1]
 
 
 def as_photo(pixels: np.ndarray, origin: object = "The photo") -> np.ndarray:
@@ -81,17 +113,25 @@ def as_photo(pixels: np.ndarray, origin: object = "The photo") -> np.ndarray:
     check_size(pixels.shape, origin)
     pixels = pixels[..., :3]
     if pixels.dtype != np.uint8:
-        low, high = pixels.min(), pixels.max()
-        if not 0 <= low <= high <= 65535:
-            raise InputError(
-                f"{origin} spans {low}..{high}; expected 0..1, 0..255 or 0..65535. Undo its normalisation."
-            )
-        whites = _FLOAT_WHITES if pixels.dtype.kind == "f" else _INTEGER_WHITES
-        white = min(level for level in whites if high <= level)
-        pixels = np.rint(pixels * np.float32(255 / white)).astype(np.uint8)
+        scaled = pixels.astype(np.float32)
+        scaled *= np.float32(255 / _white(pixels, origin))
+        pixels = np.rint(scaled, out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
     if pixels.shape[2] == 1:
         pixels = np.repeat(pixels, 3, axis=2)
     return np.require(pixels, requirements=["C_CONTIGUOUS", "WRITEABLE", "ENSUREARRAY"])
+
+
+def _white(pixels: np.ndarray, origin: object) -> float:
+    """The value that stands for white."""
+    low, high = float(pixels.min()), float(pixels.max())
+    if pixels.dtype.kind == "f" and np.isfinite([low, high]).all():
+        bright = float(np.quantile(pixels[::4, ::4], 1 - _HIGHLIGHTS))
+        whites = [white for white in _FLOAT_WHITES if bright <= white * (1 + _OVERSHOOT)]
+        if whites and low >= -_UNDERSHOOT * whites[0]:
+            return whites[0]
+    elif 0 <= low <= high <= _INTEGER_WHITES[-1]:
+        return min(white for white in _INTEGER_WHITES if high <= white)
+    raise InputError(f"{origin} spans {low:g}..{high:g}; expected 0..1, 0..255 or 0..65535. Undo its normalisation.")
 
 
 def write_picture(path: Path, picture: np.ndarray) -> None:

@@ -4,13 +4,19 @@ from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 
+from depthsuite.completion.working_size import shrink_photo
 from depthsuite.files.images import as_photo
 from depthsuite.layered.base import LayeredNetwork
+from depthsuite.nn.resizing import Size
 from depthsuite.runtime.hardware import Precision, autocast, lower_weights, pick_device, pick_dtype
 from depthsuite.weights.sources import AUTHORS_RELEASE, open_weights
+
+# Decoding takes over 100 bytes a pixel, so a larger photo is decoded at this size, which is 4K's, and enlarged.
+DECODED_PIXELS = 8_300_000
 
 
 @dataclass(frozen=True)
@@ -63,7 +69,19 @@ class LayerEstimator:
     @torch.inference_mode()
     def __call__(self, image: np.ndarray) -> EstimatedLayers:
         """``image`` is uint8 (H, W, 3); grey, RGBA, 16-bit and float photos work too."""
-        photo = torch.from_numpy(as_photo(np.asarray(image))).to(self.device)
+        pixels = as_photo(np.asarray(image))
+        photo = torch.from_numpy(shrink_photo(pixels, DECODED_PIXELS)).to(self.device)
         with autocast(self.device, self.dtype):
             layers = self.network.estimate(photo.permute(2, 0, 1)[None])
-        return EstimatedLayers(*(maps[0].cpu().numpy() for maps in layers))
+        size = pixels.shape[0], pixels.shape[1]
+        return EstimatedLayers(*(enlarge_layers(maps[0].cpu().numpy(), size) for maps in layers))
+
+
+def enlarge_layers(maps: np.ndarray, size: Size) -> np.ndarray:
+    """(L, h, w) maps at ``size``. Each pixel copies one pixel, so layers never blend with each other or with 0."""
+    if maps.shape[1:] == size:
+        return maps
+    large = np.empty((len(maps), *size), maps.dtype)
+    for layer, target in zip(maps, large, strict=True):
+        cv2.resize(np.ascontiguousarray(layer), size[::-1], target, interpolation=cv2.INTER_NEAREST_EXACT)
+    return large

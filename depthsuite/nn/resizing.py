@@ -79,13 +79,16 @@ def high_pass(values: Tensor, factor: int) -> Tensor:
     return values - blur(values, factor)
 
 
+def is_same_view(photo: Size, other: Size) -> bool:
+    """Whether a map could be the photo at another resolution."""
+    ratio_of_aspects = (other[1] * photo[0]) / (other[0] * photo[1])
+    return abs(ratio_of_aspects - 1) <= max(ASPECT_TOLERANCE, ASPECT_TOLERANCE_PIXELS / min(*photo, *other))
+
+
 def check_same_view(photo: Size, other: Size, origin: str) -> None:
-    """Raise unless a map could be the photo at another resolution."""
     photo_height, photo_width = photo
     height, width = other
-    ratio_of_aspects = (width * photo_height) / (height * photo_width)
-    tolerance = max(ASPECT_TOLERANCE, ASPECT_TOLERANCE_PIXELS / min(*photo, *other))
-    if abs(ratio_of_aspects - 1) > tolerance:
+    if not is_same_view(photo, other):
         raise InputError(
             f"{origin} is {width}x{height} and the photo is {photo_width}x{photo_height} (upright, after "
             "any EXIF rotation); expected the same aspect ratio. Crop or turn them to the same view."

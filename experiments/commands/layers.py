@@ -21,16 +21,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from depthsuite.captures.pairing import only_file
+    from depthsuite.captures.pairing import find_photos, only_file
+    from depthsuite.completion.working_size import shrink_photo
     from depthsuite.drawing.pictures import layers_sheet
     from depthsuite.files.atomic import refuse_overwrite
     from depthsuite.files.depth import write_depth
     from depthsuite.files.images import read_photo, write_picture
-    from depthsuite.layered.estimator import LayerEstimator
+    from depthsuite.layered.estimator import DECODED_PIXELS, LayerEstimator, enlarge_layers
     from depthsuite.runtime.digests import file_stamps
     from depthsuite.runtime.threads import on_network_thread
     from depthsuite.weights.sources import AUTHORS_RELEASE, locate_weights
-    from experiments.commands.jobs import Job, find_photos, run_jobs
+    from experiments.commands.jobs import Job, run_jobs
 
     image, out = options.image, options.out
     if out.resolve() == image.resolve():
@@ -43,10 +44,13 @@ def run(options: Namespace) -> int:
 
     def work(job: Job) -> None:
         photo = read_photo(job.inputs[0])
+        size = photo.shape[0], photo.shape[1]
+        # The maps of a large photo are enlarged one at a time, which halves the memory.
+        photo = shrink_photo(photo, DECODED_PIXELS)
         layers = on_network_thread(lambda: estimator(photo))
-        write_depth(job.outputs["layers.npy"], layers.depth)
-        write_depth(job.outputs["uncertainty.npy"], layers.uncertainty)
-        write_picture(job.outputs["count.png"], layers.count)
+        write_depth(job.outputs["layers.npy"], enlarge_layers(layers.depth, size))
+        write_depth(job.outputs["uncertainty.npy"], enlarge_layers(layers.uncertainty, size))
+        write_picture(job.outputs["count.png"], enlarge_layers(layers.count[None], size)[0])
         write_picture(job.outputs["preview.png"], layers_sheet(photo, layers.depth))
 
     settings = file_stamps([locate_weights(options.ckpt_path or AUTHORS_RELEASE)]), options.precision

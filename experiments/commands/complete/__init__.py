@@ -1,4 +1,4 @@
-"""Fill in sparse depth, for one pair of files or two folders paired by name.
+"""Fill in sparse depth, for a pair of files, two folders, or photos and their COLMAP model.
 
 The result has the photo's size and the sparse depth's unit.
 """
@@ -12,7 +12,7 @@ from experiments.commands.options import add_hardware, existing, positive
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("image", type=existing, help="a photo, or a folder of them")
-    add("sparse", type=existing, help="a depth map, a u,v,depth list or 3D points, or a folder of them")
+    add("sparse", type=existing, help="a depth map, a u,v,depth list or 3D points; a folder of them; a COLMAP model")
     add("--out", type=Path, required=True, help="a file, whose suffix is the format, or a folder")
     add(
         "--prior",
@@ -25,21 +25,45 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="in a folder (default: the input's)",
     )
     add("--scale", type=positive, help="steps per metre in 16-bit files, to convert between them and metres")
-    add("--intrinsics", type=existing, help="a calibration file, for 3D points and --cloud")
-    add("--extrinsics", type=existing, help="a lidar-to-camera transform")
-    add("--camera", type=int, default=2, help="which camera of a KITTI calibration (default: 2)")
-    add("--preview", action="store_true", help="also write NAME_preview.png, with a colour bar")
-    add("--cloud", action="store_true", help="also write a coloured NAME.ply")
-    add("--uncertainty", action="store_true", help="also write the expected error as NAME_uncertainty.npy")
+    add("--edges", choices=("mean", "sharp"), default="mean", help="sharp puts each pixel on one surface")
     add("--keep_measured", action="store_true", help="keep the measured pixels exactly")
+    add("--force", action="store_true", help="go on even if the points don't seem to belong to the photo")
+    add(
+        "--orientation",
+        choices=("upright", "stored"),
+        help="whether the depth matches the photo after or before its EXIF rotation (default: whichever fits)",
+    )
     add_hardware(parser)
+
+    add = parser.add_argument_group("cameras").add_argument
+    add("--intrinsics", type=existing, help="the photo's calibration file, for 3D points and clouds")
+    add("--camera", help="which of the file's cameras took the photo, such as 2, cam0, color, raw or rectified")
+    add("--extrinsics", type=existing, help="the transform from the lidar or the depth camera to the photo's camera")
+    add("--depth_intrinsics", type=existing, help="the calibration of a second camera that took the depth")
+    add("--depth_camera", help="which camera took the depth, in --depth_intrinsics or else in --intrinsics")
+
+    add = parser.add_argument_group("further results").add_argument
+    add("--preview", action="store_true", help="also write NAME_preview.png, with a colour bar")
+    add("--uncertainty", action="store_true", help="also write the expected error as NAME_uncertainty.npy")
+    add("--cloud", action="store_true", help="also write a coloured NAME.ply, in the camera's frame")
+    add("--whole_cloud", action="store_true", help="put every pixel in a cloud, even the sky and uncertain ones")
+    add("--merge", type=Path, metavar="FILE.ply", help="also write one cloud of all frames, in the world's frame")
+    add("--poses", type=existing, help="for --merge: a folder of 4x4 matrices, TUM's groundtruth.txt or a .log")
+    add("--voxel", type=positive, help="for --merge: the spacing of its points (default: the median depth / 200)")
+    add("--supervision", choices=("3dgs", "nerfstudio"), help="with a COLMAP model, also write that trainer's PNGs")
 
 
 def run(options: Namespace) -> int:
+    error = options.parser.error
     if options.image.is_dir() != options.sparse.is_dir():
-        options.parser.error("give two files or two folders")
-    if (options.cloud or options.extrinsics) and not options.intrinsics:
-        options.parser.error("--cloud and --extrinsics need --intrinsics")
+        error("give two files or two folders")
+    for name in ("extrinsics", "depth_intrinsics", "depth_camera"):
+        if getattr(options, name) and not options.intrinsics:
+            error(f"--{name} needs --intrinsics")
+    if (options.poses or options.voxel) and not options.merge:
+        error("--poses and --voxel need --merge")
+    if options.merge and (options.merge.suffix.lower() != ".ply" or not options.image.is_dir()):
+        error("--merge takes a .ply file to write, and needs folders of frames")
     from experiments.commands.complete.work import FileCompleter
 
     return FileCompleter(options).run()

@@ -1,29 +1,48 @@
 """The work of ``depthsuite complete``."""
 
+import math
 import sys
 from argparse import Namespace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from depthsuite.captures.cameras import read_calibration
-from depthsuite.captures.pairing import files_by_name, only_file
-from depthsuite.completion.completer import Completer
-from depthsuite.completion.working_size import shrink_photo
+from depthsuite.captures.cameras import Camera, transform
+from depthsuite.captures.merging import VoxelCloud
+from depthsuite.completion.agreement import LEAST_AGREEMENT
+from depthsuite.completion.completer import CompletedDepth, Completer
+from depthsuite.completion.working_size import WORKING_PIXELS, shrink_photo, shrink_points
 from depthsuite.drawing.pictures import completion_sheet
 from depthsuite.errors import InputError
 from depthsuite.files.atomic import refuse_overwrite
+from depthsuite.files.clouds import write_cloud
 from depthsuite.files.depth import DEPTH_SUFFIXES, INTEGER_SUFFIXES, write_depth
-from depthsuite.files.images import read_photo, write_picture
-from depthsuite.files.points import SPARSE_SUFFIXES, read_sparse, write_cloud
-from depthsuite.nn.resizing import check_same_view
+from depthsuite.files.images import write_picture
 from depthsuite.runtime.digests import file_stamps
 from depthsuite.runtime.threads import on_network_thread
 from depthsuite.weights.sources import locate_weights
-from experiments.commands.jobs import Job, find_photos, run_jobs
+from experiments.commands.complete import outputs
+from experiments.commands.complete.frames import PhotoWithPoints, disagreement, read_frame
+from experiments.commands.complete.sources import ColmapSource, open_source
+from experiments.commands.jobs import Job, OutputFolder, run_jobs
 
-# Whole numbers would keep less than two digits of a depth below this.
-LEAST_WHOLE_DEPTH = 100
+JUDGED_FRAMES = 9  # of a folder, evenly spaced
+VOXELS_PER_DEPTH = 200  # the default voxel is 1 cm for a scene that is 2 m away
+NEAREST_MARGIN = 2  # splatting's inverse depth has room for surfaces this much nearer than any point
+EXTRAS = {"preview": "_preview.png", "cloud": ".ply", "uncertainty": "_uncertainty.npy"}
+# These options don't change a frame's files, so a change in them redoes nothing.
+NOT_SETTINGS = ("run", "parser", "force", "merge", "voxel", "poses")
+
+
+@dataclass(frozen=True)
+class _Counts:
+    """What became of one frame's points."""
+
+    read: int
+    used: int
+    overruled: int
+    agreement: float
 
 
 class FileCompleter:
@@ -31,113 +50,175 @@ class FileCompleter:
 
     def __init__(self, options: Namespace) -> None:
         self.options = options
-        self.calibration = options.intrinsics and read_calibration(
-            options.intrinsics, options.extrinsics, options.camera
+        self.is_folder = options.image.is_dir()
+        if self.is_folder and options.out.resolve() in (options.image.resolve(), options.sparse.resolve()):
+            raise InputError(f"{options.out} is an input folder. Choose another --out.")
+        self.source = open_source(options, lambda note: print(f"note: {note}", file=sys.stderr))
+        self.completer = Completer(
+            options.prior, options.ckpt_path, options.device, options.precision, edges=options.edges
         )
-        self.completer = Completer(options.prior, options.ckpt_path, options.device, options.precision)
+        self.nearest = self.source.nearest_depth() / NEAREST_MARGIN if isinstance(self.source, ColmapSource) else 0.0
+        self.merged: VoxelCloud | None = None
+        self.counts: list[_Counts] = []
 
     def run(self) -> int:
-        image, sparse, out = self.options.image, self.options.sparse, self.options.out
-        if image.is_dir():
-            return self._run_folders(image, sparse, out)
+        if self.completer.prior:
+            self.completer.prior.load()
+        status = self._run_folder() if self.is_folder else self._run_pair()
+        if self.counts:
+            print(_summary(self.counts))
+        return status
+
+    def _run_pair(self) -> int:
+        (name,) = self.source.names()
+        out = self.options.out
         if out.is_dir() or not out.suffix:
-            out = out / f"{image.stem}{self._suffix(sparse)}"
-        job = self._plan(image.stem, image, sparse, out)
-        self._complete(job)
+            job = self._plan_in_folder(name)
+            refuse_overwrite(job.outputs.values(), job.inputs)
+            with OutputFolder(out).writing(job.outputs.values()):
+                self._complete(job)
+        else:
+            job = self._plan(name, out)
+            refuse_overwrite(job.outputs.values(), job.inputs)
+            self._complete(job)
         print(f"Wrote {', '.join(map(str, job.outputs.values()))}")
         return 0
 
-    def _run_folders(self, image: Path, sparse: Path, out: Path) -> int:
-        if out.resolve() in (image.resolve(), sparse.resolve()):
-            raise InputError(f"{out} is an input folder. Choose another --out.")
-        photos = find_photos(image, [out, sparse])
-        depths = files_by_name(sparse, SPARSE_SUFFIXES, [out, image])
-        calibrations = {path.resolve() for path in (self.options.intrinsics, self.options.extrinsics) if path}
-        depths = {name: paths for name, paths in depths.items() if paths[0].resolve() not in calibrations}
-        if image.resolve() == sparse.resolve():
-            raise InputError(
-                "The photos and the depth are in one folder, where they can't be told apart. Separate them."
-            )
-        sources = {path.resolve() for files in (photos, depths) for paths in files.values() for path in paths}
-        weights = file_stamps([locate_weights(self.options.ckpt_path or "refiner")])
-        if self.completer.prior:
-            self.completer.prior.load()
+    def _run_folder(self) -> int:
+        options = self.options
+        weights = file_stamps([locate_weights(options.ckpt_path or "refiner")])
+        settings = (weights, {key: value for key, value in vars(options).items() if key not in NOT_SETTINGS})
+        names = self.source.names()
+        status = run_jobs(
+            names, self._plan_in_folder, self._complete, options.out, settings, self._survey, redo=bool(options.merge)
+        )
+        if options.supervision == "3dgs":
+            parameters = options.out / "depth_params.json"
+            with OutputFolder(options.out).writing([parameters]):
+                outputs.write_splatting_parameters(parameters, names, self.nearest)
+        if self.merged and self.counts:
+            count = write_cloud(options.merge, [self.merged.points()])
+            print(f"Wrote {options.merge}: {count:,} points, in voxels of {self.merged.voxel:.3g}")
+        return status
 
-        def plan(name: str) -> Job:
-            photo = only_file(photos, name, f"photo in {image}")
-            depth = only_file(depths, name, f"depth in {sparse}")
-            job = self._plan(name, photo, depth, out / f"{name}{self._suffix(depth)}")
-            if clashes := sources.intersection(path.resolve() for path in job.outputs.values()):
-                raise InputError(f"{min(clashes)} is an input and would be overwritten. Choose another --out.")
-            return job
+    def _survey(self, jobs: list[Job]) -> None:
+        """Judge a folder as a whole from a few of its frames, before anything is written, and size the voxels."""
+        options, prior = self.options, self.completer.prior
+        if options.merge:
+            refuse_overwrite([options.merge], [path for job in jobs for path in job.inputs])
+            if options.merge.resolve() in {path.resolve() for job in jobs for path in job.outputs.values()}:
+                raise InputError(f"{options.merge} is also a frame's result. Choose another --merge.")
+        scores, depths, errors = [], [], []
+        for job in jobs[:: math.ceil(len(jobs) / JUDGED_FRAMES)]:
+            try:
+                frame = read_frame(self.source, job.name, prior)
+                if prior and not options.force:
+                    scores.append(frame.agreement(prior))
+            except InputError as error:  # it is reported when the frame's turn comes
+                errors.append(error)
+                continue
+            depths.append(float(np.median(frame.sparse.depth[frame.sparse.depth > 0])))
+            if options.merge and frame.sparse.whole_numbers and not options.scale:
+                raise InputError(
+                    f"{job.inputs[1]} holds whole numbers, and poses are in metres. Give its steps per metre: "
+                    "--scale 1000 for millimetres, or 5000 for TUM."
+                )
+        if scores and np.median(scores) < LEAST_AGREEMENT:
+            subject = f"The points in {options.sparse} don't fit the photos in {options.image}"
+            raise disagreement(subject, float(np.median(scores)))
+        if options.merge:
+            if not depths:
+                raise errors[0]
+            self.merged = VoxelCloud(options.voxel or float(np.median(depths)) / VOXELS_PER_DEPTH)
 
-        settings = (weights, {key: value for key, value in vars(self.options).items() if key not in ("run", "parser")})
-        return run_jobs(sorted(photos.keys() | depths.keys()), plan, self._complete, out, settings)
+    def _plan_in_folder(self, name: str) -> Job:
+        """The format is the one asked for, or else the input's own where that is a map."""
+        own = self.source.files(name)[1].suffix.lower()
+        suffix = f".{self.options.format}" if self.options.format else own if own in DEPTH_SUFFIXES else ".npy"
+        return self._plan(name, self.options.out / f"{name}{suffix}")
 
-    def _suffix(self, sparse: Path) -> str:
-        """The format asked for, or else the input's own where that is a map."""
-        if self.options.format:
-            return f".{self.options.format}"
-        own = sparse.suffix.lower()
-        return own if own in DEPTH_SUFFIXES else ".npy"
-
-    def _plan(self, name: str, image: Path, sparse: Path, out: Path) -> Job:
+    def _plan(self, name: str, out: Path) -> Job:
         options = self.options
         if out.suffix.lower() not in DEPTH_SUFFIXES:
             raise InputError(
                 f"Can't write depth as '{out.suffix}'. End --out in one of {', '.join(sorted(DEPTH_SUFFIXES))}."
             )
-        extras = {"preview": "_preview.png", "cloud": ".ply", "uncertainty": "_uncertainty.npy"}
-        outputs = {"depth": out} | {
-            role: out.with_name(out.stem + end) for role, end in extras.items() if getattr(options, role)
-        }
-        inputs = [
-            image,
-            sparse,
-            *filter(None, (options.intrinsics, options.extrinsics)),
-            *(self.completer.prior.files(name) if self.completer.prior else ()),
-        ]
-        refuse_overwrite(outputs.values(), inputs)
-        return Job(name, inputs, outputs)
+        paths = {role: out.with_name(out.stem + end) for role, end in EXTRAS.items() if getattr(options, role)}
+        if options.supervision:
+            paths[options.supervision] = options.out / options.supervision / f"{name}.png"
+        prior_files = self.completer.prior.files(name) if self.completer.prior else []
+        return Job(name, [*self.source.files(name), *prior_files], {"depth": out} | paths)
 
     def _complete(self, job: Job) -> None:
-        image, source = job.inputs[:2]
-        out = job.outputs["depth"]
-        scale = self.options.scale
-        photo = read_photo(image)
-        size = photo.shape[0], photo.shape[1]
-        sparse = read_sparse(source, size, self.calibration, scale or 1)
-        check_same_view(size, sparse.shape, str(source))
-        points = sparse[sparse > 0]
-        if not len(points):
-            raise InputError(
-                f"{source} has no points in the photo: no depth is positive and finite. Give at least one."
-            )
-        if (
-            out.suffix.lower() in INTEGER_SUFFIXES
-            and not scale
-            and source.suffix.lower() not in INTEGER_SUFFIXES
-            and np.median(points) < LEAST_WHOLE_DEPTH
-        ):
-            raise InputError(
-                f"{source} holds values near {np.median(points):.3g}, which a 16-bit {out.suffix} would round away. "
-                "Write .npy, .tiff, .pfm or .exr, or give the steps per metre, such as --scale 1000."
-            )
-        intrinsics = None
-        if self.calibration and ("cloud" in job.outputs or "intrinsics" in self.completer.refiner.further_inputs()):
-            intrinsics = self.calibration.intrinsics_for(size)
-        keep_measured = self.options.keep_measured
-        result = on_network_thread(lambda: self.completer(photo, sparse, keep_measured, job.name, intrinsics))
-        if "uncertainty" in job.outputs:
+        options = self.options
+        frame = read_frame(self.source, job.name, self.completer.prior)
+        self._check_range(job, frame)
+        wants_cloud = options.cloud or bool(options.merge)
+        wants_camera = wants_cloud or "intrinsics" in self.completer.refiner.further_inputs()
+        camera, camera_turn = None, frame.sparse.orientation
+        if wants_camera:
+            camera, camera_turn = self.source.camera(job.name, frame.size, camera_turn, frame.orientation)
+        intrinsics = camera_turn.upright_intrinsics(camera.intrinsics, frame.size) if camera else None
+        surfaces = wants_cloud and not options.whole_cloud
+        points = frame.upright_points()
+        result = on_network_thread(
+            lambda: self.completer(frame.photo, points, options.keep_measured, job.name, intrinsics, surfaces)
+        )
+        if result.agreement < LEAST_AGREEMENT:
+            subject = f"The points of {job.inputs[1]} don't fit {job.inputs[0]}"
+            if not options.force and not self.is_folder:
+                raise disagreement(subject, result.agreement)
+            print(f"warning: {subject}: their agreement is {result.agreement:.2f}.", file=sys.stderr)
+        self._write_maps(job, frame, result)
+        if camera and wants_cloud:
+            depth = result.depth if result.surfaces is None else result.surfaces
+            self._write_points(job, camera_turn.stored(depth), camera_turn.stored(frame.photo), camera)
+        used = int(np.count_nonzero(points))
+        self.counts.append(_Counts(frame.sparse.points_read, used, round(result.overruled * used), result.agreement))
+
+    def _check_range(self, job: Job, frame: PhotoWithPoints) -> None:
+        depth, scale = frame.sparse.depth, self.options.scale
+        if job.outputs["depth"].suffix.lower() in INTEGER_SUFFIXES:
+            outputs.check_fits_sixteen_bits(depth[depth > 0], scale, frame.sparse.whole_numbers, job.inputs[1])
+        if "nerfstudio" in job.outputs:
+            outputs.check_fits_sixteen_bits(depth[depth > 0], scale or outputs.NERFSTUDIO_SCALE, False, job.inputs[1])
+
+    def _write_maps(self, job: Job, frame: PhotoWithPoints, result: CompletedDepth) -> None:
+        """Each lies as the sparse depth does, so that it matches that file and its camera pixel for pixel."""
+        paths, scale = job.outputs, self.options.scale
+        as_stored = frame.sparse.orientation.stored
+        depth = as_stored(result.depth)
+        if "uncertainty" in paths:
             if result.uncertainty is None:
                 raise InputError("This refiner predicts no uncertainty. Drop --uncertainty.")
-            write_depth(job.outputs["uncertainty"], result.uncertainty)
-        if saturated := write_depth(out, result.depth, scale or 1):
-            print(f"warning: {out}: {saturated} pixels were past the 16-bit range and saturated.", file=sys.stderr)
-        if intrinsics is not None and "cloud" in job.outputs:
-            write_cloud(job.outputs["cloud"], result.depth, photo, intrinsics)
-        if "preview" in job.outputs:
+            write_depth(paths["uncertainty"], as_stored(result.uncertainty))
+        if saturated := write_depth(paths["depth"], depth, scale or 1):
+            warning = f"{paths['depth']}: {saturated} pixels were past the 16-bit range and saturated."
+            print(f"warning: {warning}", file=sys.stderr)
+        if "nerfstudio" in paths:
+            outputs.write_nerfstudio(paths["nerfstudio"], depth, scale or outputs.NERFSTUDIO_SCALE)
+        if "3dgs" in paths:
+            outputs.write_splatting(paths["3dgs"], depth, self.nearest)
+        if "preview" in paths:
+            points = shrink_points(frame.upright_points(), frame.size)
             sheet = completion_sheet(
-                shrink_photo(photo), sparse, result.depth, uncertainty=result.uncertainty, height=360
+                shrink_photo(frame.photo), points, result.depth, uncertainty=result.uncertainty, height=360
             )
-            write_picture(job.outputs["preview"], sheet)
+            write_picture(paths["preview"], sheet)
+
+    def _write_points(self, job: Job, depth: np.ndarray, photo: np.ndarray, camera: Camera) -> None:
+        if "cloud" in job.outputs:
+            write_cloud(job.outputs["cloud"], outputs.coloured_points(depth, photo, camera))
+        pose = self.source.world_pose(job.name)
+        if self.merged and pose is not None:
+            step = max(math.isqrt(depth.size // WORKING_PIXELS), 1)  # finer pixels would share their voxels
+            for positions, colours in outputs.coloured_points(depth, photo, camera, step):
+                self.merged.add(transform(pose, positions), colours)
+
+
+def _summary(counts: list[_Counts]) -> str:
+    return (
+        f"Points: {sum(frame.read for frame in counts):,} read, {sum(frame.used for frame in counts):,} used, "
+        f"{sum(frame.overruled for frame in counts):,} overruled. "
+        f"Agreement: {np.median([frame.agreement for frame in counts]):.2f}"
+    )

@@ -3,10 +3,13 @@
 import numpy as np
 import pytest
 
-from depthsuite import InputError
+from depthsuite import Completer, InputError
+from depthsuite.completion.agreement import LEAST_AGREEMENT, agreement
+from depthsuite.completion.edges import snap_edges
 from tests.depthsuite.completion.examples import (
     SIZE,
     SLOPE,
+    Given,
     complete,
     points,
     rel,
@@ -34,3 +37,29 @@ def test_other_resolutions_and_measured_pixels():
     assert rel(complete(SLOPE[2::4, 2::4], 1 / SLOPE), SLOPE) < 0.01
     with pytest.raises(InputError, match=r"100x120.*160x120"):
         complete(SLOPE[:, :100], 1 / SLOPE)
+
+
+def test_agreement_needs_evidence_to_fall(room):
+    _, depth, prior = room
+    upside_down = depth[::-1, ::-1].copy()
+    assert agreement(prior, points(depth, 500)) > LEAST_AGREEMENT > agreement(prior, points(upside_down, 500))
+    wall = SLOPE * np.random.default_rng(0).normal(1, 0.02, SIZE)
+    assert agreement(prior, points(wall, 500)) == agreement(prior, points(upside_down, 10)) == 1
+
+
+def test_sharp_edges_choose_a_side_and_leave_planes_alone():
+    ramp = np.tile(np.interp(np.arange(160), [77, 82], [2, 5]).astype(np.float32), (120, 1))
+    photo = np.zeros((*SIZE, 3), np.uint8)
+    photo[:, 80:] = 200
+    assert np.array_equal(snap_edges(ramp, photo), np.where(photo[..., 0], 5, 2))
+    assert np.array_equal(snap_edges(SLOPE, photo), SLOPE)
+
+
+def test_a_large_noisy_wall_keeps_its_distance_and_its_detail(monkeypatch):
+    monkeypatch.setattr("depthsuite.completion.working_size.working_size.__defaults__", (5000,))
+    monkeypatch.setattr("depthsuite.completion.working_size.shrink_photo.__defaults__", (5000,))
+    wall = np.random.default_rng(0).normal(2, 0.02, SIZE)
+    wall[:, 81] = 1.88
+    depth = Completer(Given(np.ones(SIZE)))(np.zeros(SIZE, np.uint8), wall).depth
+    assert depth[:, :70].mean() == pytest.approx(2, rel=0.001)
+    assert np.median(depth[:, 81]) == pytest.approx(1.88, rel=0.005)

@@ -1,11 +1,14 @@
 """Depth maps in every format."""
 
+import cv2
 import numpy as np
+import OpenEXR
 import pytest
+import tifffile
 from PIL import Image
 
 from depthsuite import InputError
-from depthsuite.files.depth import DEPTH_SUFFIXES, read_depth, write_depth
+from depthsuite.files.depth import DEPTH_SUFFIXES, as_depth, read_depth, write_depth
 from tests.depthsuite.files.examples import PHOTO, assert_damage_is_reported
 
 
@@ -62,4 +65,25 @@ def test_a_bug_is_not_reported_as_damage(tmp_path, monkeypatch):
     write_depth(tmp_path / "a.png", np.ones((8, 8)))
     monkeypatch.setattr("depthsuite.files.images.check_size", broken)
     with pytest.raises(AttributeError, match="a bug"):
+        read_depth(tmp_path / "a.png")
+
+
+def test_maps_of_renderers_and_scientific_tools(tmp_path):
+    depth = np.arange(96, dtype=np.float32).reshape(8, 12)
+    tifffile.imwrite(tmp_path / "half.tif", depth.astype(np.float16))
+    tifffile.imwrite(tmp_path / "double.tif", depth.astype(np.float64))
+    cv2.imwrite(str(tmp_path / "colour.pfm"), np.dstack([depth] * 3))
+    colours = {name: np.ones_like(depth) for name in "RGB"}
+    parts = [OpenEXR.Part({}, colours, "beauty"), OpenEXR.Part({}, {"Z": depth}, "range")]
+    OpenEXR.File(parts).write(str(tmp_path / "parts.exr"))
+    for background in (1e10, 1000, 65535):
+        np.save(tmp_path / f"{background:g}.npy", np.where(depth > 0, depth, background))
+    for path in tmp_path.iterdir():
+        assert np.array_equal(read_depth(path), depth), path
+    assert as_depth(np.ma.masked_greater(depth, 5)).max() == 5
+
+
+def test_a_file_of_another_kind_is_named(tmp_path):
+    (tmp_path / "a.png").write_bytes(b"LASF" + bytes(99))
+    with pytest.raises(InputError, match="seems to be a LAS"):
         read_depth(tmp_path / "a.png")

@@ -3,13 +3,14 @@
 import struct
 import zlib
 
+import cv2
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
 from depthsuite import InputError
 from depthsuite.files.depth import read_depth
-from depthsuite.files.images import read_photo
+from depthsuite.files.images import as_photo, read_photo
 from tests.depthsuite.files.examples import PHOTO, assert_damage_is_reported
 
 
@@ -50,3 +51,13 @@ def test_damaged_photos_are_reported(tmp_path, suffix):
     else:
         Image.fromarray(PHOTO).save(path, exif=exif)
     assert_damage_is_reported(path, read_photo)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".ppm"])
+def test_twelve_bit_colour_is_not_dark(tmp_path, suffix):
+    cv2.imwrite(str(tmp_path / f"a{suffix}"), np.rint(PHOTO[..., ::-1] / 255 * 4095).astype(np.uint16))
+    assert np.array_equal(read_photo(tmp_path / f"a{suffix}"), PHOTO)
+
+
+def test_a_float_photo_may_overshoot():
+    assert np.array_equal(as_photo(np.where(PHOTO == 255, 1.001, PHOTO / 255)), PHOTO)

@@ -2,12 +2,21 @@
 
 import numpy as np
 import pytest
-from plyfile import PlyData
+from pypcd4 import Encoding, PointCloud
 
 from depthsuite import InputError
-from depthsuite.captures.cameras import Calibration, read_calibration
-from depthsuite.files.points import read_sparse, write_cloud
-from tests.depthsuite.files.examples import PHOTO, K, assert_damage_is_reported, resavings
+from depthsuite.captures.calibration import Calibration, read_calibration
+from depthsuite.captures.calibration_formats import View
+from depthsuite.captures.cameras import Camera
+from depthsuite.captures.sparse import SparseReader
+from depthsuite.files.clouds import write_cloud
+from tests.depthsuite.files.examples import K, assert_damage_is_reported, resavings
+
+POINTS = np.float32([[0, 0, 2], [-0.1, -0.05, 1], [-0.2, 0.1, 3], [0.1, -0.1, 4]])
+
+
+def read_sparse(path, size, calibration=None):
+    return SparseReader(calibration).read(path, size).depth
 
 
 @pytest.mark.parametrize(
@@ -38,6 +47,8 @@ def test_point_lists_as_people_save_them(tmp_path, text):
         ("u,v,depth\n3,2,#DIV/0!\n4,4,1\n", "line 2"),
         ("3,2,1.5\n4,two,1\n", "line 2"),
         ("300,2,1\n400,2,1\n3,2,1\n", "does not fit"),
+        ("row,col,distance\n2,3,1.5\n", "row, col, distance"),
+        ("x,y,z\n" + "0.5,1.5,2\n" * 6, "x, y, z"),
     ],
 )
 def test_ambiguous_lists_name_the_cause(tmp_path, text, message):
@@ -46,14 +57,25 @@ def test_ambiguous_lists_name_the_cause(tmp_path, text, message):
         read_sparse(tmp_path / "a.csv", (12, 20))
 
 
-def test_a_plane_projects_back_to_its_pixels(tmp_path):
-    write_cloud(tmp_path / "a.ply", np.full((12, 20), 2, np.float32), PHOTO, K)
-    vertices = PlyData.read(tmp_path / "a.ply")["vertex"]
-    assert (vertices["z"] == 2).all()
-    assert 50 * vertices["x"] / 2 + 14.5 == pytest.approx(np.tile(np.arange(20), 12), abs=1e-4)
-    assert 60 * vertices["y"] / 2 + 7.25 == pytest.approx(np.repeat(np.arange(12), 20), abs=1e-4)
-    assert np.array_equal(vertices["green"], PHOTO[..., 1].ravel())
-    assert (read_sparse(tmp_path / "a.ply", (12, 20), Calibration(K, np.eye(4))) == 2).all()
+def test_every_cloud_format_gives_one_map(tmp_path):
+    write_cloud(tmp_path / "a.ply", [(POINTS, np.zeros((4, 3), np.uint8))])
+    np.savetxt(tmp_path / "a.xyz", POINTS)
+    np.pad(POINTS, ((0, 0), (0, 1))).tofile(tmp_path / "kitti.bin")
+    for name in ("nuscenes.pcd.bin", "renamed.bin"):
+        np.pad(POINTS, ((0, 0), (0, 2)), constant_values=7).tofile(tmp_path / name)
+    for encoding in (Encoding.ASCII, Encoding.BINARY):
+        PointCloud.from_xyz_points(POINTS).save(tmp_path / f"{encoding.value}.pcd", encoding)
+    for path in tmp_path.iterdir():
+        sparse = read_points(path)
+        assert sorted(sparse[sparse > 0]) == [1, 2, 3, 4], path
+
+
+def test_maps_as_text_and_as_colmap_writes_them(tmp_path):
+    depth = np.arange(1, 241, dtype=np.float32).reshape(12, 20)
+    np.savetxt(tmp_path / "a.csv", depth, delimiter=",", newline=",\n")
+    (tmp_path / "a.bin").write_bytes(b"20&12&1&" + depth.tobytes())
+    for path in tmp_path.iterdir():
+        assert np.array_equal(read_points(path), depth), path
 
 
 def test_a_lidar_scan_needs_its_transform(tmp_path):
@@ -67,16 +89,18 @@ def test_a_lidar_scan_needs_its_transform(tmp_path):
 
 
 def read_points(path):
-    return read_sparse(path, (12, 20), Calibration(K, np.eye(4)))
+    return read_sparse(path, (12, 20), Calibration(path, [View("", Camera(K))]))
 
 
-@pytest.mark.parametrize("as_text", [False, True])
-def test_damaged_clouds_are_reported(tmp_path, as_text):
-    write_cloud(tmp_path / "cloud.ply", np.eye(12, 20, dtype=np.float32), PHOTO, K)
-    cloud = PlyData.read(tmp_path / "cloud.ply", mmap=False)
-    cloud.text = as_text
-    cloud.write(tmp_path / "cloud.ply")
-    assert_damage_is_reported(tmp_path / "cloud.ply", read_points)
+def test_damaged_clouds_are_reported(tmp_path):
+    write_cloud(tmp_path / "cloud.ply", [(POINTS, np.zeros((4, 3), np.uint8))])
+    header = (
+        (tmp_path / "cloud.ply").read_bytes().partition(b"end_header")[0].replace(b"binary_little_endian", b"ascii")
+    )
+    (tmp_path / "text.ply").write_bytes(header + b"end_header\n" + b"0 0 2 9 9 9\n" * 4)
+    PointCloud.from_xyz_points(POINTS).save(tmp_path / "cloud.pcd")
+    for path in list(tmp_path.iterdir()):
+        assert_damage_is_reported(path, read_points)
 
 
 def test_damaged_scans_are_reported(tmp_path):
