@@ -23,7 +23,7 @@ def reading(path: str | PathLike[str], expected: str, *errors: type[Exception]) 
         errors: What this decoder raises for a bad file, besides ``OSError``, ``ValueError`` and ``EOFError``.
             Anything else is a bug, and is left to surface as one.
     """
-    bad_file = (OSError, ValueError, EOFError, *errors)
+    bad_file: tuple[type[Exception], ...] = (OSError, ValueError, EOFError, *errors)
     try:
         yield
     except InputError:

@@ -11,12 +11,15 @@ from scipy.spatial import KDTree
 
 NEARER = 1.15  # as a ratio of depths
 CLOSE_NEIGHBOURS = 8
-WIDE_NEIGHBOURS = 64
+WIDE_NEIGHBOURS = 96
 SAME_SURFACE = 0.05  # as a share of the depth
+LEAST_COMPANIONS = 2
 LEAST_OCCLUDERS = 2
 WIDEST_GAP = math.radians(170)  # between the directions of points that lie all around another
-MAX_ROUNDS = 2
-MAX_POINTS = 100_000  # a denser map is judged by the nearest point in each square cell
+# A lidar beside the camera has a few mingled points, at poles and leaves, and clearing around them costs accuracy.
+# A cloud that holds whole hidden surfaces has more than this share of its points in such neighbourhoods.
+LEAST_SHARE_BEHIND = 0.12
+MAX_POINTS = 60_000  # a denser map is judged by the nearest point in each square cell
 
 
 def drop_hidden(sparse: np.ndarray) -> None:
@@ -28,13 +31,7 @@ def drop_hidden(sparse: np.ndarray) -> None:
         nearest = _halve(nearest)
     pixels = np.argwhere(nearest > 0)
     depth = nearest[nearest > 0]
-    visible = np.arange(len(depth))
-    # Where hidden points outnumber the visible ones, each round uncovers more of the nearer surface.
-    for _ in range(MAX_ROUNDS):
-        hidden = _hidden(pixels[visible], depth[visible])
-        if not hidden.any():
-            break
-        visible = visible[~hidden]
+    visible = ~_hidden(pixels, depth)
     farthest = np.zeros(nearest.shape, np.float32)
     farthest[tuple(pixels[visible].T)] = depth[visible] * NEARER
     for row, limits in enumerate(farthest):
@@ -54,9 +51,9 @@ def _halve(sparse: np.ndarray) -> np.ndarray:
 
 def _hidden(pixels: np.ndarray, depth: np.ndarray) -> np.ndarray:
     """Which of (N, 2) pixels with (N,) depths are hidden."""
-    if len(depth) <= WIDE_NEIGHBOURS:
+    if len(depth) <= CLOSE_NEIGHBOURS:
         return np.zeros(len(depth), bool)
-    neighbours = KDTree(pixels).query(pixels, 1 + WIDE_NEIGHBOURS)[1][:, 1:]
+    neighbours = KDTree(pixels).query(pixels, min(1 + WIDE_NEIGHBOURS, len(depth)))[1][:, 1:]
     nearer = depth[neighbours] * NEARER < depth[:, None]
     farther = depth[neighbours] > NEARER * depth[:, None]
     close = np.s_[:, :CLOSE_NEIGHBOURS]
@@ -66,9 +63,10 @@ def _hidden(pixels: np.ndarray, depth: np.ndarray) -> np.ndarray:
     closely_hidden = _surrounded(pixels, neighbours[close], nearer[close])
     # A stray reading is mingled too, but has no companions at its own depth.
     companions = (abs(depth[neighbours] - depth[:, None]) < SAME_SURFACE * depth[:, None]).sum(1)
-    occluders = nearer & (mingled & (companions >= LEAST_OCCLUDERS))[neighbours]
+    occluders = nearer & (mingled & (companions >= LEAST_COMPANIONS))[neighbours]
     # Where such a sparse surface ends is unknown, so its whole neighbourhood is cleared and left to the prior.
-    return closely_hidden | (occluders.sum(1) >= LEAST_OCCLUDERS)
+    behind = occluders.sum(1) >= LEAST_OCCLUDERS
+    return closely_hidden | behind if behind.mean() > LEAST_SHARE_BEHIND else closely_hidden
 
 
 def _surrounded(pixels: np.ndarray, neighbours: np.ndarray, chosen: np.ndarray) -> np.ndarray:

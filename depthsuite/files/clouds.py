@@ -65,10 +65,7 @@ def write_cloud(path: Path, parts: Iterable[tuple[np.ndarray, np.ndarray]]) -> i
 def _read_scan(path: Path) -> np.ndarray:
     """A scan has no header. Read with the wrong stride, signed coordinates land in the intensity and the ring."""
     floats = np.fromfile(path, "<f4")
-    strides = [_KITTI_FLOATS, _NUSCENES_FLOATS]
-    if path.name.lower().endswith(".pcd.bin"):
-        strides.reverse()
-    for stride in strides:
+    for stride in (_NUSCENES_FLOATS, _KITTI_FLOATS):  # whole rings are the stricter test
         if path.stat().st_size % (stride * floats.itemsize) == 0:
             rows = floats.reshape(-1, stride)
             rings = rows[:, _KITTI_FLOATS:]

@@ -94,7 +94,7 @@ def test_a_folder_finishes_around_its_bad_files_and_skips_on_rerun(complete):
         ("rgb/0.png metres.npy --out a.png --scale 100000", "past the 65535"),
         ("rgb sparse --out truth", "not as this command wrote it"),
         ("rgb/0.png sparse/0.png --out a.jpg", "Can't write"),
-        ("rgb/0.png sparse/0.png --out a.png --ckpt_path compact_prior", "expected GuidedRefiner"),
+        ("rgb/0.png sparse/0.png --out a.png --ckpt_path compact_prior", "expected a Refiner"),
         ("rgb/0.png sparse/0.png --out a.png --ckpt_path empty.npy", "checkpoint"),
         ("rgb/0.png sparse/0.png --out a.png --device nowhere", "not available"),
     ],

@@ -19,4 +19,4 @@ def test_layers_of_a_folder(cli, tmp_path):
     assert np.array_equal(np.load("out/0_layers.npy"), expected.depth)
     assert np.array_equal(np.load("out/0_uncertainty.npy") > 0, expected.depth > 0)
     assert np.array_equal(Image.open("out/0_count.png"), expected.count)
-    cli("layers", "rgb", "--out=out", "--ckpt_path=refiner", error="expected SeeGroupNetwork")
+    cli("layers", "rgb", "--out=out", "--ckpt_path=refiner", error="expected a LayeredNetwork")
