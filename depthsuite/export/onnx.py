@@ -123,8 +123,15 @@ def _trace(graph: _CompletionGraph | _LayersGraph, example: dict[str, Tensor]) -
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     try:
         with warnings.catch_warnings(action="ignore", category=FutureWarning):  # between PyTorch's own parts
+            # The exporter's optimiser takes x + 1e-12 for x, which removes the guards against dividing by zero.
             program = torch.onnx.export(
-                graph, tensors, input_names=graph.inputs, output_names=outputs, dynamo=True, verbose=False
+                graph,
+                tensors,
+                input_names=graph.inputs,
+                output_names=outputs,
+                dynamo=True,
+                optimize=False,
+                verbose=False,
             )
     except torch.onnx.OnnxExporterError as error:
         cause = str(error.__cause__ or error).strip().splitlines()[0]

@@ -15,8 +15,8 @@ from depthsuite.nn.resizing import Size
 from depthsuite.runtime.hardware import Precision, autocast, lower_weights, pick_device, pick_dtype
 from depthsuite.weights.sources import AUTHORS_RELEASE, open_weights
 
-# Decoding takes over 100 bytes a pixel, so a larger photo is decoded at this size, which is 4K's, and enlarged.
-DECODED_PIXELS = 8_300_000
+# Decoding takes over 100 bytes a pixel, so a larger photo is decoded at this size and enlarged.
+DECODED_PIXELS = 4_200_000
 
 
 @dataclass(frozen=True)
