@@ -22,7 +22,11 @@ class GracefulStop(RunCallback):
         self._group: Any = None
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._asked = self._stopping = False
         signal.signal(signal.SIGTERM, self._ask)
+        if trainer.received_sigterm:
+            # It came while the loaders started. Nothing is lost yet, but Lightning would go on to exit with 0.
+            raise SystemExit(TERMINATED)
         if trainer.world_size > 1:  # over gloo, so that the vote never waits for a GPU
             self._group = torch.distributed.new_group(backend="gloo")
 
@@ -62,6 +66,9 @@ class GracefulStop(RunCallback):
     def on_test_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         # There is nothing to save, and Lightning's own handler would swallow the signal.
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        came_after_last_vote = self._asked and not self._stopping
+        if trainer.received_sigterm or came_after_last_vote:
+            raise SystemExit(TERMINATED)
 
     on_predict_start = on_test_start
 
