@@ -31,6 +31,7 @@ from depthsuite.records.record import TRAINING_COMMANDS
 from depthsuite.records.settings import Settings
 from depthsuite.runtime.classes import import_named
 from depthsuite.runtime.hardware import has_fast_bfloat16, pick_device
+from experiments.training.cluster import with_cluster_environment
 from experiments.training.layering import checked, nest, with_defaults
 from experiments.training.tracking import Wandb, wandb_logger
 from lightning_modules import Experiment
@@ -126,7 +127,8 @@ class DepthCLI(LightningCLI):
         if given.accelerator == "auto" and pick_device().type == "cpu":
             options["accelerator"] = "cpu"  # not Apple's MPS, on which nothing here has been checked
         options["default_root_dir"] = str(folder)
-        options["plugins"] = [*_as_list(given.plugins), AtomicCheckpointIO()]
+        plugins = [*_as_list(given.plugins), AtomicCheckpointIO()]
+        options["plugins"] = with_cluster_environment(plugins, given.devices, given.num_nodes)
         options["callbacks"] = self._with_standard_callbacks(_as_list(given.callbacks))
         with plain_errors(ValueError):
             return Trainer(**options)
