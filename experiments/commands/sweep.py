@@ -6,6 +6,7 @@ A rerun skips finished trials and resumes broken ones.
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from depthsuite.errors import InputError
 from experiments.commands.options import accept_flags, count
 from experiments.configs import shipped
 from experiments.sweeps.study import load_study
@@ -18,18 +19,28 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--out", type=Path, default=Path("runs"), help="where the study's folder goes (default: runs)")
     add("--engine", choices=("local", "slurm", "wandb"), default="local")
     add("--seeds", type=int, nargs="+", help="in place of the study's")
-    add("--devices", type=count, default=1, help="processes for each trial on a node; above 1 is DDP")
-    add("--nodes", type=count, default=1, help="nodes for each trial, on SLURM")
+    add("--devices", type=count, help="processes for each trial on a node; above 1 is DDP (default: 1)")
+    add("--nodes", type=count, help="nodes for each trial, on SLURM (default: 1)")
     add("--jobs", type=count, help="trials at once (default: as many as the GPUs hold, or 1 on a CPU)")
     add("--sbatch", action="append", default=[], metavar="OPTION", help="as in --sbatch=--partition=gpu; repeatable")
     add("--wait", action="store_true", help="on SLURM, return when the jobs have ended")
     add("--trial", help="run only this one, as VARIANT/seed-N")
     add("--dry-run", "--dry_run", action="store_true", help="check the configs and print the commands")
+    add("--status", action="store_true", help="only say which trials are done, running and failed, and why")
     accept_flags(parser, "--data.root DIR")
 
 
 def run(options: Namespace) -> int:
     study = load_study(options.study, options.small)
+    folder = (options.out / study.name).resolve()
+    trials = [trial for trial in study.trials(options.seeds) if options.trial in (None, trial.name)]
+    if not trials:
+        raise InputError(f"The study has no trial '{options.trial}'. --dry-run lists them.")
+    if options.status:
+        from experiments.sweeps.status import print_status
+
+        print_status(folder, [trial.name for trial in trials], add_others=not options.trial)
+        return 0
     from experiments.sweeps.sweep import run_sweep
 
-    return run_sweep(study, options)
+    return run_sweep(study, trials, folder, options)

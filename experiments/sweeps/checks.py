@@ -13,6 +13,7 @@ from depthsuite.errors import InputError
 from depthsuite.records.folder import RunFolder
 from depthsuite.records.inputs import SPLITS_READ
 from experiments.sweeps.study import Trial
+from experiments.sweeps.work import Hardware
 from experiments.training import conflicts
 from experiments.training.arguments import Arguments
 from experiments.training.resolver import Plan, resolve
@@ -33,16 +34,22 @@ class CheckedTrial:
     args: list[str]
     folder: RunFolder
     data: dict[str, Any]
+    hardware: Hardware
     finished: bool
     changed_inputs: str
 
 
 class TrialChecker:
-    """Checks the trials of the sweep in ``folder``, which all take ``flags`` too."""
+    """Checks the trials of the sweep in ``folder``, which all take ``flags`` too.
 
-    def __init__(self, folder: Path, flags: list[str]) -> None:
+    Args:
+        defaults: Flags that a trial's own settings win over.
+    """
+
+    def __init__(self, folder: Path, defaults: list[str], flags: list[str]) -> None:
         quieten_lightning()
         self.folder = folder
+        self.defaults = defaults
         self.flags = flags
         self._data_modules: dict[str, LightningDataModule] = {}
 
@@ -53,7 +60,7 @@ class TrialChecker:
             raise InputError(f"No trial was started, because '{trial.name}' is wrong: {error}") from error
 
     def _check(self, trial: Trial) -> CheckedTrial:
-        args = [*trial.args, *self.flags]
+        args = [*self.defaults, *trial.args, *self.flags]
         folder = RunFolder(self.folder / trial.name)
         plan = resolve(trial.command, Arguments.parse([*args, f"--run_dir={folder.path}"]))
         record = folder.read_record()
@@ -68,7 +75,9 @@ class TrialChecker:
             Pattern(points)
         data = self._listed_data(plan)
         outdated = describe_inputs(changed_inputs(plan, record, data)) if finished else ""
-        return CheckedTrial(trial.name, trial.command, args, folder, plan.cli.plain_config["data"], finished, outdated)
+        config = plan.cli.plain_config
+        hardware = _hardware(config["trainer"])
+        return CheckedTrial(trial.name, trial.command, args, folder, config["data"], hardware, finished, outdated)
 
     def _listed_data(self, plan: Plan) -> LightningDataModule:
         """Trials with the same data list its frames once. Data that would be downloaded is left to the trial."""
@@ -80,3 +89,13 @@ class TrialChecker:
             for split in SPLITS_READ[plan.cli.command]:
                 data.split(split)
         return data
+
+
+def _hardware(trainer: dict[str, Any]) -> Hardware:
+    devices = str(trainer["devices"])
+    if not devices.isdecimal() or int(devices) == 0:
+        raise InputError(
+            f"trainer.devices is {devices}, but a sweep shares out the devices itself. "
+            "Give their number with --devices, and choose among them with CUDA_VISIBLE_DEVICES."
+        )
+    return Hardware(int(devices), trainer["num_nodes"], uses_gpus=trainer["accelerator"] != "cpu")

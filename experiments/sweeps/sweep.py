@@ -11,42 +11,42 @@ from pathlib import Path
 
 from depthsuite.errors import InputError
 from depthsuite.files.atomic import write_json
-from depthsuite.records.folder import RunFolder
 from depthsuite.runtime.locks import locked
-from experiments.sweeps import engines
+from experiments.sweeps import slurm
 from experiments.sweeps.checks import CheckedTrial, TrialChecker
+from experiments.sweeps.local import run_locally
+from experiments.sweeps.slurm_queue import SweepQueue
+from experiments.sweeps.status import LOCK_WAIT_SECONDS, ended_status, is_finished
 from experiments.sweeps.study import Study, Trial, as_flags
+from experiments.sweeps.wandb_agents import export_wandb
+from experiments.sweeps.work import Command, Hardware, Work
 
 # The installed script, since ``python -m`` would let a user's own ``experiments/`` folder shadow ours.
 PROGRAM = [shutil.which("depthsuite", path=sysconfig.get_path("scripts")) or "depthsuite"]
 
 
-def run_sweep(study: Study, options: Namespace) -> int:
-    folder = (options.out / study.name).resolve()
-    trials = [trial for trial in study.trials(options.seeds) if options.trial in (None, trial.name)]
-    if not trials:
-        raise InputError(f"The study has no trial '{options.trial}'. --dry-run lists them.")
-    if options.nodes > 1 and options.engine != "slurm":
-        raise InputError("Trials on several nodes need --engine slurm.")
-    hardware = as_flags({"trainer.devices": options.devices, "trainer.num_nodes": options.nodes})
-    checker = TrialChecker(folder, [*hardware, *options.flags])
-    checked = [checker.check(trial) for trial in trials]
+def run_sweep(study: Study, trials: list[Trial], folder: Path, options: Namespace) -> int:
+    """Returns the exit status."""
+    checked = _check(trials, folder, options)
+    hardware = _shared_hardware(checked, options.engine)
     waiting = [trial for trial in checked if not trial.finished]
     print(f"{study.name}: {len(trials) - len(waiting)} of {len(trials)} trials are finished.")
     if options.dry_run:
         for trial in waiting:
             print(shlex.join(_command(trial)))
         return _report_outdated(checked)
+    commands = {trial.name: _command(trial) for trial in waiting}
+    work = Work(folder, _preparations(waiting), commands, hardware, options.jobs)
     # W&B's agents each run one trial of the same folder, side by side.
-    with nullcontext() if options.trial else locked(folder, "sweep"):
+    with nullcontext() if options.trial else locked(folder, "sweep", LOCK_WAIT_SECONDS):
+        if waiting:
+            _refuse_while_queued(folder)
         if not options.trial:
             _write_study(folder, study, trials)
-        has_ended = _launch(folder, study, waiting, options) if waiting else True
-    failed = [trial.name for trial in waiting if has_ended and not _is_finished(trial.folder)]
+        has_ended = _launch(work, study, options) if waiting else True
+    failed = [name for name in commands if has_ended and not is_finished(folder / name)]
     if failed:
-        print(
-            f"error: {len(failed)} trials did not finish: {', '.join(failed)}. Rerun to resume them.", file=sys.stderr
-        )
+        _report_failed(folder, failed)
     if _report_outdated(checked) or failed:
         return 1
     if has_ended:
@@ -54,40 +54,80 @@ def run_sweep(study: Study, options: Namespace) -> int:
     return 0
 
 
-def _launch(folder: Path, study: Study, trials: list[CheckedTrial], options: Namespace) -> bool:
+def _check(trials: list[Trial], folder: Path, options: Namespace) -> list[CheckedTrial]:
+    """A trial has one device, whatever its recipe says, unless the study or the command line gives it more."""
+    asked = {"trainer.devices": options.devices, "trainer.num_nodes": options.nodes}
+    defaults = as_flags({key: 1 for key, count in asked.items() if count is None})
+    given = as_flags({key: count for key, count in asked.items() if count is not None})
+    checker = TrialChecker(folder, defaults, [*given, *options.flags])
+    return [checker.check(trial) for trial in trials]
+
+
+def _shared_hardware(trials: list[CheckedTrial], engine: str) -> Hardware:
+    """An engine gives all of its trials the same."""
+    first = trials[0].hardware
+    for trial in trials:
+        if (trial.hardware.devices, trial.hardware.nodes) != (first.devices, first.nodes):
+            raise InputError(
+                f"'{trials[0].name}' and '{trial.name}' differ in trainer.devices or trainer.num_nodes. "
+                "Give all of them the same with --devices and --nodes, or split the study."
+            )
+    if first.nodes > 1 and engine != "slurm":
+        raise InputError("Trials on several nodes need --engine slurm.")
+    return Hardware(first.devices, first.nodes, uses_gpus=any(trial.hardware.uses_gpus for trial in trials))
+
+
+def _refuse_while_queued(folder: Path) -> None:
+    """A sweep that was submitted to SLURM has returned, so no lock speaks for it."""
+    queue = SweepQueue(folder)
+    if queue.live_tasks():
+        raise InputError(
+            f"The study's job {queue.job()} is still queued or running. Follow it with --status, or scancel it."
+        )
+
+
+def _launch(work: Work, study: Study, options: Namespace) -> bool:
     """Returns whether the trials have ended by then."""
-    commands = {trial.name: _command(trial) for trial in trials}
     if options.engine == "wandb":
-        engines.export_wandb(folder, study.name, list(commands), _agent_command(folder, options))
+        export_wandb(work.folder, study.name, list(work.trials), _agent_command(work, options))
         return False
-    if options.engine == "slurm":
-        engines.submit_slurm(folder, _preparations(trials), commands, options)
-        return options.wait
-    engines.run_locally(folder, _preparations(trials), commands, options.devices, options.jobs)
-    return True
+    if options.engine == "local":
+        run_locally(work)
+        return True
+    slurm.submit(work, options.sbatch)
+    if options.wait:
+        slurm.wait_for(SweepQueue(work.folder))
+    else:
+        print(f"Next: {shlex.join(['depthsuite', *_same_sweep(work, options), '--status'])}")
+    return options.wait
 
 
-def _command(trial: CheckedTrial) -> list[str]:
+def _command(trial: CheckedTrial) -> Command:
     return [*PROGRAM, trial.command, *trial.args, f"--run_dir={trial.folder.path}"]
 
 
-def _preparations(trials: list[CheckedTrial]) -> list[list[str]]:
-    """Trials with the same data share stage 1, so one command prepares it for all of them."""
+def _preparations(trials: list[CheckedTrial]) -> dict[str, Command]:
+    """Trials with the same data share stage 1, so one command prepares it for all of them, on a trial's devices."""
     by_data = {json.dumps([trial.data, trial.command]): trial for trial in trials}
-    commands = []
-    for trial in by_data.values():
+    commands = {}
+    for index, trial in enumerate(by_data.values()):
         test_only = ["--test_only=true"] if trial.command == "test" else []
-        commands.append([*PROGRAM, "prepare", *trial.args, *test_only])
+        commands[f"prepare/{index}"] = [*PROGRAM, "prepare", *trial.args, *test_only]
     return commands
 
 
-def _agent_command(folder: Path, options: Namespace) -> list[str]:
-    command = [*PROGRAM, "sweep", options.study, f"--out={folder.parent}", f"--devices={options.devices}"]
+def _same_sweep(work: Work, options: Namespace) -> list[str]:
+    """The arguments that name this sweep's folder and trials."""
+    arguments = ["sweep", options.study, f"--out={work.folder.parent}"]
     if options.small:
-        command.append("--small")
+        arguments.append("--small")
     if options.seeds:
-        command += ["--seeds", *map(str, options.seeds)]
-    return [*command, *options.flags]
+        arguments += ["--seeds", *map(str, options.seeds)]
+    return arguments
+
+
+def _agent_command(work: Work, options: Namespace) -> Command:
+    return [*PROGRAM, *_same_sweep(work, options), f"--devices={work.hardware.devices}", *options.flags]
 
 
 def _write_study(folder: Path, study: Study, trials: list[Trial]) -> None:
@@ -96,9 +136,11 @@ def _write_study(folder: Path, study: Study, trials: list[Trial]) -> None:
     write_json(folder / "study.json", description)
 
 
-def _is_finished(folder: RunFolder) -> bool:
-    record = folder.read_record()
-    return record is not None and record.tested
+def _report_failed(folder: Path, names: list[str]) -> None:
+    print(f"error: {len(names)} trials did not finish: {', '.join(names)}. Rerun to resume them.", file=sys.stderr)
+    for name in names:
+        status = ended_status(folder / name)
+        print(f"  {name}: " + ", ".join(filter(None, [status.state, status.reason])), file=sys.stderr)
 
 
 def _report_outdated(trials: list[CheckedTrial]) -> int:

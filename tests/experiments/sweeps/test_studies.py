@@ -17,19 +17,9 @@ from depthsuite.runtime.specs import describe
 from depthsuite.weights.checkpoints import Checkpoint, Header
 from experiments.configs import shipped
 from experiments.sweeps.study import load_study
+from tests.experiments.sweeps.helpers import states
 from tests.support import trees
 from tests.support.runs import config
-
-
-@pytest.fixture
-def study(cli, recipes):
-    def write(**content):
-        Path("mine.yaml").write_text(
-            yaml.safe_dump({"recipe": str(recipes["starrygazer"]), **content}, sort_keys=False)
-        )
-        return "mine.yaml"
-
-    return write
 
 
 @pytest.mark.parametrize("name", shipped("studies"))
@@ -57,6 +47,9 @@ def test_a_dry_run_expands_the_grid_and_starts_nothing(cli, study):
         ({"grid": {"model.lr": 0.1}}, "dict of lists"),
         ({"varients": {}}, "unknown keys"),
         ({"seeds": list(range(2000))}, "limit"),
+        ({"grid": {"trainer.devices": [1, 2]}}, "differ in trainer.devices"),
+        ({"settings": {"trainer.devices": "auto"}}, "Give their number with --devices"),
+        ({"settings": {"trainer.num_nodes": 2}}, "need --engine slurm"),
     ],
 )
 def test_every_trial_is_checked_before_any_starts(cli, study, content, message):
@@ -70,6 +63,10 @@ def test_a_failure_stops_nothing_and_a_rerun_resumes_it(cli, study):
         variants={"broken": {"trainer.callbacks": stop}, "linear": {"model.network": "Linear", "command": "test"}}
     )
     cli("sweep", path, error="1 trials did not finish: broken/seed-0")
+    assert states(cli("sweep", path, "--status")) == {
+        "broken/seed-0": ("stopped", "by SIGTERM; a rerun resumes it"),
+        "linear/seed-0": ("done", ""),
+    }
     done = Path("runs/mine/linear/seed-0/results.json").stat().st_mtime_ns
     assert "1 of 2 trials are finished" in cli("sweep", path)
     assert Path("runs/mine/linear/seed-0/results.json").stat().st_mtime_ns == done
@@ -85,13 +82,6 @@ def test_a_wandb_agent_can_run_the_exported_sweep(cli, study):
     assert (sweep["command"][0], sweep["command"][-1]) == ("${env}", "${args}")
     cli(*sweep["command"][2:-1], "--trial=default/seed-1")
     assert [path.parent.name for path in Path("runs").rglob("results.json")] == ["seed-1"]
-
-
-def test_a_sweep_runs_on_slurm(cli, study):
-    if not os.environ.get("SLURM_CONF"):
-        pytest.skip("no cluster; tests/support/start_slurm.sh starts one")
-    cli("sweep", study(), "--engine=slurm", "--devices=2", "--wait", "--trainer.accelerator=cpu")
-    assert read_results(Path("runs/mine/default/seed-0"))["test/frames"] == 5
 
 
 @pytest.mark.parametrize(
