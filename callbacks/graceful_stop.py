@@ -86,5 +86,6 @@ class GracefulStop(RunCallback):
         if votes:
             self._stopping = True
             trainer.save_checkpoint(RunFolder(self.folder).last_checkpoint)
-            trainer.print(f"\nStopped at step {trainer.global_step}. Resume with: --run_dir {self.folder}")
+            if trainer.is_global_zero:
+                trainer.print(f"\nStopped at step {trainer.global_step}. Resume with: --run_dir {self.folder}")
             raise SystemExit(TERMINATED)

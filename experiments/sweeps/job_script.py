@@ -4,7 +4,7 @@ import re
 import shlex
 
 from depthsuite.errors import TERMINATED
-from experiments.sweeps.trial_log import ENDED, NOTE, STARTED, TrialLog
+from experiments.sweeps.trial_log import CUT_OFF, ENDED, NOTE, STARTED, TrialLog
 from experiments.sweeps.work import Command, Work
 
 WARNING_SECONDS = 120
@@ -19,6 +19,9 @@ _OWN_GPU_REQUEST = re.compile(r"--gres=.*gpu|--gpus|-G")
 
 _RUN_AND_REQUEUE = f"""\
 note() {{ printf '\\n{NOTE}%s\\n' "$1" >> "$log"; }}
+cut_off() {{ note "{CUT_OFF}"; exit {TERMINATED}; }}
+# The warning goes to the ranks alone. This script is signalled only when SLURM ends the job, as after scancel.
+trap cut_off TERM
 
 # $SLURM_JOB_ID would not do: for one of the tasks, it names the whole array.
 task="${{SLURM_ARRAY_JOB_ID}}_${{SLURM_ARRAY_TASK_ID}}"
@@ -28,10 +31,13 @@ note "{STARTED} as job $task on $SLURM_JOB_NODELIST"
 srun --cpus-per-task="${{SLURM_CPUS_PER_TASK:-1}}" --kill-on-bad-exit=0 --wait={STRAGGLER_SECONDS} \\
   "${{command[@]}}" >> "$log" 2>&1
 status=$?
+# The ranks may exit before that signal gets here, and a cancelled job must not be requeued.
+if [ "$status" -eq {TERMINATED} ] && [ "$(squeue --noheader --jobs="$task" --format=%T)" = COMPLETING ]; then
+  cut_off
+fi
 note "{ENDED} $status"
 
-# It was warned of its time limit, and has saved. A cancelled job gets the same signal, and must stay cancelled.
-if [ "$status" -eq {TERMINATED} ] && [ "$(squeue --noheader --jobs="$task" --format=%T)" != COMPLETING ]; then
+if [ "$status" -eq {TERMINATED} ]; then  # it was warned of its time limit, and has saved
   if [ "${{SLURM_RESTART_COUNT:-0}}" -lt "$most_requeues" ]; then
     scontrol requeue "$task" >> "$log" 2>&1
   else

@@ -11,6 +11,7 @@ from pathlib import Path
 import torch
 
 from depthsuite.errors import TERMINATED, InputError
+from depthsuite.runtime.cores import CORES_VARIABLE, own_cores
 from depthsuite.runtime.locks import locked
 from experiments.sweeps.status import LAUNCHER_FOLDER, LOCK_WAIT_SECONDS, ended_status
 from experiments.sweeps.trial_log import QUEUED, STARTED, TrialLog
@@ -36,35 +37,32 @@ def run_locally(work: Work) -> None:
 
 def device_slots(hardware: Hardware, at_once: int | None) -> list[Slot]:
     """One for each trial that may run at once."""
-    gpus = _visible_gpus() if hardware.uses_gpus else []
-    if not gpus:
-        count = at_once or 1
-        # PyTorch counts physical cores, which are what a network on the CPU can use.
-        threads = max(torch.get_num_threads() // (count * hardware.devices), 1)
-        return [{"OMP_NUM_THREADS": str(threads)} for _ in range(count)]
-    if len(gpus) < hardware.devices:
-        raise InputError(f"--devices is {hardware.devices}, but only {len(gpus)} GPUs are visible. Lower it.")
-    starts = range(0, len(gpus) - hardware.devices + 1, hardware.devices)
-    groups = [",".join(gpus[start : start + hardware.devices]) for start in starts]
-    count = at_once or len(groups)
-    threads = _cores_for_each(count * hardware.devices)
-    return [
-        {"CUDA_VISIBLE_DEVICES": groups[index % len(groups)], "OMP_NUM_THREADS": str(threads)} for index in range(count)
-    ]
+    groups = _gpu_groups(hardware.devices) if hardware.uses_gpus else []
+    count = at_once or len(groups) or 1
+    cores = own_cores()
+    # PyTorch's own count leaves out hyperthreads, and follows the user's OMP_NUM_THREADS.
+    threads = min(cores, torch.get_num_threads())
+    share = {
+        CORES_VARIABLE: str(max(cores // count, 1)),  # for the whole trial, which sizes its loaders by it
+        "OMP_NUM_THREADS": str(max(threads // (count * hardware.devices), 1)),  # for each of its processes
+    }
+    if not groups:
+        return [share] * count
+    return [share | {"CUDA_VISIBLE_DEVICES": groups[index % len(groups)]} for index in range(count)]
+
+
+def _gpu_groups(devices: int) -> list[str]:
+    """The visible GPUs, ``devices`` at a time; empty if there are none."""
+    gpus = _visible_gpus()
+    if 0 < len(gpus) < devices:
+        raise InputError(f"--devices is {devices}, but only {len(gpus)} GPUs are visible. Lower it.")
+    return [",".join(gpus[start : start + devices]) for start in range(0, len(gpus) - devices + 1, devices)]
 
 
 def _visible_gpus() -> list[str]:
     count = torch.cuda.device_count()
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     return visible.split(",")[:count] if visible else [str(index) for index in range(count)]
-
-
-def _cores_for_each(processes: int) -> int:
-    """A process keeps its threads and its loader's workers within ``OMP_NUM_THREADS``. The user's own is a cap."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    share = max(cores // processes, 1)
-    cap = os.environ.get("OMP_NUM_THREADS", "")
-    return min(share, int(cap)) if cap.isdecimal() and int(cap) > 0 else share
 
 
 class _Launch:

@@ -7,7 +7,7 @@ from pathlib import Path
 from depthsuite.errors import InputError
 from depthsuite.files.atomic import write_text
 from experiments.sweeps.job_script import job_script
-from experiments.sweeps.slurm_queue import SLURM_FOLDER, SlurmError, SweepQueue, ask
+from experiments.sweeps.slurm_queue import SLURM_FOLDER, Job, SlurmError, SweepQueue, ask
 from experiments.sweeps.trial_log import QUEUED, TrialLog
 from experiments.sweeps.work import Command, Work
 
@@ -33,7 +33,7 @@ def submit(work: Work, sbatch_options: list[str]) -> None:
     try:
         second = _submit_array(work, trials, work.trials, [*sbatch_options, dependency])
     except SlurmError:
-        ask(["scancel", first])
+        ask(["scancel", *first.cluster_options, first.id])
         print(f"Cancelled job {first}")
         raise
     SweepQueue(work.folder).remember(second, list(work.trials))
@@ -55,8 +55,7 @@ def wait_for(queue: SweepQueue) -> None:
         time.sleep(min(max(pause, FIRST_POLL_SECONDS), LONGEST_POLL_SECONDS))
 
 
-def _submit_array(work: Work, script: Path, commands: dict[str, Command], options: list[str]) -> str:
-    """Returns the job's id."""
+def _submit_array(work: Work, script: Path, commands: dict[str, Command], options: list[str]) -> Job:
     for name in commands:
         TrialLog(work.folder / name).note(QUEUED)
     # SLURM's own messages. It reads % and \ in this name as patterns, unless they are doubled.
@@ -68,8 +67,8 @@ def _submit_array(work: Work, script: Path, commands: dict[str, Command], option
         raise SlurmError(
             f"{error}\nAdjust the request with --sbatch=OPTION, or ask for no GPU with --trainer.accelerator cpu."
         ) from error
-    job = reply.partition(";")[0].strip()
-    if not job.isdecimal():
+    job = Job.parse(reply)
+    if not job.id.isdecimal():
         raise SlurmError(f"sbatch submitted nothing, and answered '{reply.strip()}'. Check the --sbatch options.")
     print(f"Submitted {script} as job {job}", flush=True)
     return job

@@ -11,7 +11,7 @@ from depthsuite.files.atomic import write_json, write_text
 from experiments.sweeps.work import Command, trial_environment
 
 SLURM_FOLDER = "slurm"
-JOB_FILE = "job.txt"  # the id of the latest array
+JOB_FILE = "job.txt"  # the latest array, as ``sbatch --parsable`` names it: ID, or ID;CLUSTER
 TASKS_FILE = "tasks.json"  # the folder that each of its tasks writes to, in their order
 
 _FORGOTTEN = "Invalid job id"  # squeue's answer, some minutes after a job has ended
@@ -19,6 +19,26 @@ _FORGOTTEN = "Invalid job id"  # squeue's answer, some minutes after a job has e
 
 class SlurmError(InputError):
     """One of SLURM's commands failed."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """``cluster`` is empty unless the job was sent to another than the default one."""
+
+    id: str
+    cluster: str = ""
+
+    @classmethod
+    def parse(cls, text: str) -> "Job":
+        number, _, cluster = text.strip().partition(";")
+        return cls(number, cluster)
+
+    @property
+    def cluster_options(self) -> list[str]:
+        return [f"--clusters={self.cluster}"] if self.cluster else []
+
+    def __str__(self) -> str:
+        return self.id
 
 
 @dataclass(frozen=True)
@@ -41,13 +61,13 @@ class SweepQueue:
 
     folder: Path
 
-    def remember(self, job: str, names: list[str]) -> None:
-        write_json(self.folder / SLURM_FOLDER / TASKS_FILE, {f"{job}_{i}": name for i, name in enumerate(names)})
-        write_text(self.folder / SLURM_FOLDER / JOB_FILE, job)
+    def remember(self, job: Job, names: list[str]) -> None:
+        write_json(self.folder / SLURM_FOLDER / TASKS_FILE, {f"{job.id}_{i}": name for i, name in enumerate(names)})
+        write_text(self.folder / SLURM_FOLDER / JOB_FILE, f"{job.id};{job.cluster}" if job.cluster else job.id)
 
-    def job(self) -> str | None:
+    def job(self) -> Job | None:
         path = self.folder / SLURM_FOLDER / JOB_FILE
-        return path.read_text().strip() if path.exists() else None
+        return Job.parse(path.read_text()) if path.exists() else None
 
     @property
     def is_out_of_reach(self) -> bool:
@@ -60,7 +80,7 @@ class SweepQueue:
         if job is None or self.is_out_of_reach:
             return {}
         try:
-            listing = ask(["squeue", "--noheader", "--array", f"--jobs={job}", "--format=%i|%T|%R"])
+            listing = ask(["squeue", *job.cluster_options, f"--jobs={job}", "--array", "--format=%i|%T|%R"])
         except SlurmError as error:
             if _FORGOTTEN in str(error):
                 return {}
@@ -83,7 +103,9 @@ class SweepQueue:
 
 def ask(command: Command) -> str:
     """What one of SLURM's commands prints."""
-    reply = subprocess.run(command, capture_output=True, text=True, check=False, env=trial_environment())
+    # A user's own filters for squeue would hide running tasks, or list ended ones.
+    environment = {name: value for name, value in trial_environment().items() if not name.startswith("SQUEUE_")}
+    reply = subprocess.run(command, capture_output=True, text=True, check=False, env=environment)
     if reply.returncode:
         raise SlurmError(f"{command[0]} failed: {reply.stderr.strip()}")
     return reply.stdout

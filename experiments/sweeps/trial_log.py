@@ -12,6 +12,7 @@ NOTE = "[sweep] "
 QUEUED = "queued"
 STARTED = "started"
 ENDED = "ended with status"
+CUT_OFF = "SLURM ended the job"
 
 TAIL_BYTES = 256 * 1024  # progress bars make a log long, and the cause of a failure is at its end
 LONGEST_REASON = 500
@@ -23,8 +24,9 @@ _SLURM_ENDINGS = {
     r"CANCELLED AT \S+ DUE TO NODE FAILURE": "its node failed",
     r"CANCELLED AT \S+ DUE TO PREEMPTION": "SLURM pre-empted it",
     r"oom.kill event": "SLURM killed it for lack of memory; ask for more with --sbatch=--mem=SIZE",
+    # SLURM's bare "CANCELLED" won't do, since it says that of the time limit's warning too.
+    re.escape(NOTE + CUT_OFF): "its job was cancelled",
 }
-_CANCELLED = re.compile(r"CANCELLED AT \S+ \*\*\*")
 _OUR_ERROR = re.compile(r"error: (.+)")
 _EXCEPTION = re.compile(r"((?:\w+\.)*\w*(?:Error|Exception)(?::.*)?)")
 _RANK_PREFIX = re.compile(r"^\[rank\d+\]: ?")
@@ -50,9 +52,6 @@ class Attempt:
 
     def slurm_ending(self) -> str | None:
         text = "\n".join(self.output)
-        # srun says the same of ranks that it ends after another has failed, but then the status is another.
-        if _CANCELLED.search(text) and self.exit_status in (None, TERMINATED):
-            return "its job was cancelled"
         return next((words for pattern, words in _SLURM_ENDINGS.items() if re.search(pattern, text)), None)
 
     def failure(self) -> str:

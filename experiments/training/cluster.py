@@ -5,6 +5,7 @@ four GPUs it would start no others, and in a batch script without ``srun`` it wo
 """
 
 import os
+import warnings
 from collections.abc import Sequence
 
 from lightning.pytorch.plugins.environments import (
@@ -21,6 +22,7 @@ Devices = int | str | Sequence[int]
 
 def with_cluster_environment(plugins: list, devices: Devices, nodes: int) -> list:
     """``plugins``, and the environment that fits this job where Lightning would choose another."""
+    warnings.filterwarnings("ignore", "The `srun` command is available")  # a run of ours does not need it
     has_own = any(isinstance(plugin, ClusterEnvironment) for plugin in plugins)
     if has_own or "SLURM_JOB_ID" not in os.environ or TorchElasticEnvironment.detect():
         return plugins

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Starts a two-node SLURM on loopback, from Debian's slurmctld, slurmd, slurm-client and munge.
-# Each node declares 16 CPUs and two GPUs, whatever the machine has, so that real requests can be made.
+# Each node declares 32 CPUs and two GPUs, whatever the machine has, so that real requests can be made.
 # Usage, as root:  export SLURM_CONF=$(tests/support/start_slurm.sh FOLDER)
 # To stop it:      kill $(cat FOLDER/*.pid)
 set -euo pipefail
@@ -33,7 +33,7 @@ SlurmdParameters=config_overrides
 ReturnToService=2
 MessageTimeout=60
 GresTypes=gpu
-NodeName=DEFAULT CPUs=16 Gres=gpu:2
+NodeName=DEFAULT CPUs=32 Gres=gpu:2
 NodeName=${nodes[0]} NodeAddr=127.0.0.1 Port=16818
 NodeName=${nodes[1]} NodeAddr=127.0.0.1 Port=16819
 PartitionName=local Nodes=ALL Default=YES State=UP

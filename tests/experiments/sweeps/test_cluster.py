@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from lightning import Callback
-from lightning.pytorch.plugins.environments import LightningEnvironment, SLURMEnvironment
+from lightning.pytorch.plugins.environments import LightningEnvironment, SLURMEnvironment, TorchElasticEnvironment
 
 from depthsuite import InputError
 from experiments.main import main
@@ -36,6 +36,7 @@ def trainer_in(cli, recipes, monkeypatch):
         (srun(1), 4, 1, LightningEnvironment),
         ({"SLURM_NTASKS": 4}, 4, 1, LightningEnvironment),  # a batch script without srun
         (srun(2, nodes=2) | {"NODE_RANK": 0}, 4, 2, LightningEnvironment),
+        (srun(2, nodes=2) | {"TORCHELASTIC_RUN_ID": 1, "WORLD_SIZE": 8, "RANK": 0}, 4, 2, TorchElasticEnvironment),
         (srun(4), 4, 1, SLURMEnvironment),
         (srun(4, nodes=2) | {"SLURM_JOB_NAME": "interactive"}, 2, 2, SLURMEnvironment),
     ],

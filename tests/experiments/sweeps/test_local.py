@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from depthsuite.runtime.cores import CORES_VARIABLE, own_cores
 from depthsuite.runtime.locks import locked
 from experiments.sweeps.local import device_slots, run_locally
 from experiments.sweeps.status import Status, ended_status, trial_statuses
@@ -27,7 +28,8 @@ def four_gpus(monkeypatch):
     monkeypatch.setattr(torch, "get_num_threads", lambda: 32)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(32)), raising=False)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,5,6,7")
-    monkeypatch.delenv("OMP_NUM_THREADS")
+    for name in (CORES_VARIABLE, "SLURM_CPUS_PER_TASK"):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.mark.parametrize(
@@ -41,15 +43,18 @@ def four_gpus(monkeypatch):
         (2, False, 2, [None, None], "8"),
     ],
 )
-def test_trials_side_by_side_share_out_gpus_and_cores(four_gpus, devices, uses_gpus, at_once, gpus, threads):
+def test_trials_share_out_gpus_and_cores(four_gpus, monkeypatch, devices, uses_gpus, at_once, gpus, threads):
     slots = device_slots(Hardware(devices, 1, uses_gpus), at_once)
     assert [slot.get("CUDA_VISIBLE_DEVICES") for slot in slots] == gpus
     assert {slot["OMP_NUM_THREADS"] for slot in slots} == {threads}
+    monkeypatch.setenv(CORES_VARIABLE, slots[0][CORES_VARIABLE])
+    assert own_cores(world_size=devices) == int(threads)  # as each process of a trial will find
 
 
-def test_a_users_own_thread_limit_is_kept(four_gpus, monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "3")
-    assert {slot["OMP_NUM_THREADS"] for slot in device_slots(Hardware(1, 1, True), None)} == {"3"}
+def test_a_sweep_in_a_job_shares_out_the_jobs_cores(four_gpus, monkeypatch):
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "12")
+    slots = device_slots(Hardware(1, 1, True), None)
+    assert {(slot[CORES_VARIABLE], slot["OMP_NUM_THREADS"]) for slot in slots} == {("3", "3")}
 
 
 def test_trials_get_their_share_and_nothing_of_the_job_around_the_sweep(cli, study, stand_in, four_gpus, monkeypatch):

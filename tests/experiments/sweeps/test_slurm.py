@@ -90,9 +90,10 @@ def test_a_two_node_trial_is_requeued_alone_and_resumes_exactly(cli, study, tmp_
 
     assert set(states(cli("sweep", path, "--status")).values()) == {("done", "")}
     whole_log, warned_log = ((SWEEP / name / "seed-0/log.txt").read_text() for name in ("whole", "warned"))
-    assert re.findall(r"ended with status (\d+)", whole_log) == ["0"]
+    assert whole_log.count("started as job") == 1
     assert re.findall(r"ended with status (\d+)", warned_log) == ["143", "0"]
-    assert "ended with status 0" in (SWEEP / "prepare/0/log.txt").read_text()
+    prepared = SWEEP / "prepare/0/log.txt"
+    assert "ended with status 0" in prepared.read_text()
     # The held step ran once on each node, so the second start went on from the save.
     assert [Path(f"held-{rank}").read_text().split() for rank in (0, 1)] == [["127.0.0.1"], ["127.0.0.2"]]
     for name in ("best", "last"):
@@ -101,6 +102,8 @@ def test_a_two_node_trial_is_requeued_alone_and_resumes_exactly(cli, study, tmp_
     assert results(SWEEP / "warned/seed-0")["test/frames"] == 5
     first, second = (cached(tmp_path / f"cache-127.0.0.{node}") for node in (1, 2))
     assert first and first == second
+    # The stage-1 job left nothing for the trials to compute, on either node.
+    assert max(path.stat().st_mtime for path in tmp_path.glob("cache-*/**/*.safetensors")) <= prepared.stat().st_mtime
 
 
 def cached(folder):
@@ -118,14 +121,15 @@ def test_a_job_of_one_task_uses_all_of_its_devices(recipes, tmp_path):
     assert results("out")["test/frames"] == 5
 
 
-def test_each_rank_gets_its_nodes_gpus_and_its_text_untouched(cli, study, stand_in):
+@pytest.mark.parametrize("out", ["100%a $HOME's runs", "back\\slash"])
+def test_each_rank_gets_its_nodes_gpus_and_its_text_untouched(cli, study, stand_in, out):
     stand_in(
         'echo "$1 $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES $SLURM_CPUS_PER_TASK" >> seen.txt\n'
         'printf %s "$variant" > "variant-$SLURM_PROCID.txt"'
     )
     text = "it's $(touch ran) `touch ran` \"; \r\n#SBATCH --nodes=9 %a"
     path = study(settings={"trainer.accelerator": "auto"}, variants={text: None})
-    sweep = ["sweep", path, "--engine=slurm", "--out=100%a $HOME's runs"]
+    sweep = ["sweep", path, "--engine=slurm", f"--out={out}"]
     cli(*sweep, "--devices=3", error="Adjust the request with --sbatch")
     cli(*sweep, "--devices=2", "--nodes=2", "--wait", error="1 trials did not finish")
     expected = [f"{command} 127.0.0.{node} 0,1 8" for command in ("prepare", "run") for node in (1, 1, 2, 2)]
@@ -134,7 +138,7 @@ def test_each_rank_gets_its_nodes_gpus_and_its_text_untouched(cli, study, stand_
     assert not Path("ran").exists()
 
 
-def test_failed_and_cancelled_tasks_say_why_and_stay_ended(cli, study, stand_in):
+def test_failed_and_cancelled_tasks_say_why_and_stay_ended(cli, study, stand_in, monkeypatch):
     stand_in(
         """[ "$1" = prepare ] && exit
         case $variant in
@@ -143,6 +147,7 @@ def test_failed_and_cancelled_tasks_say_why_and_stay_ended(cli, study, stand_in)
         esac"""
     )
     path = study(settings={"trainer.accelerator": "auto"}, variants={"crashed": None, "cancelled": None})
+    monkeypatch.setenv("SQUEUE_STATES", "all")  # as a user's profile may
     cli("sweep", path, "--engine=slurm", "--jobs=1", "--sbatch=--gres=gpu:2")
     wait_while_alive(task_of("cancelled/seed-0"), Path("started").exists)
     ask(["scancel", task_of("cancelled/seed-0")])
