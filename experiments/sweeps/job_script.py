@@ -18,21 +18,27 @@ STRAGGLER_SECONDS = 300
 _OWN_GPU_REQUEST = re.compile(r"--gres=.*gpu|--gpus|-G")
 
 _RUN_AND_REQUEUE = f"""\
+# $SLURM_JOB_ID would not do: for one of the tasks, it names the whole array.
+task="${{SLURM_ARRAY_JOB_ID}}_${{SLURM_ARRAY_TASK_ID}}"
 note() {{ printf '\\n{NOTE}%s\\n' "$1" >> "$log"; }}
-cut_off() {{ note "{CUT_OFF}"; exit {TERMINATED}; }}
+ask() {{ squeue --noheader --jobs="$task" --format="$1"; }}
+cut_off() {{
+  note "{CUT_OFF} ($(ask %r))"
+  wait  # for the ranks, which may still be saving
+  exit {TERMINATED}
+}}
 # The warning goes to the ranks alone. This script is signalled only when SLURM ends the job, as after scancel.
 trap cut_off TERM
 
-# $SLURM_JOB_ID would not do: for one of the tasks, it names the whole array.
-task="${{SLURM_ARRAY_JOB_ID}}_${{SLURM_ARRAY_TASK_ID}}"
 note "{STARTED} as job $task on $SLURM_JOB_NODELIST"
 # Some SLURM versions do not pass the CPU count on from sbatch to srun.
 # A cluster that kills on a bad exit does so with SIGTERM, which would make a crash look like a warning.
 srun --cpus-per-task="${{SLURM_CPUS_PER_TASK:-1}}" --kill-on-bad-exit=0 --wait={STRAGGLER_SECONDS} \\
-  "${{command[@]}}" >> "$log" 2>&1
+  "${{command[@]}}" >> "$log" 2>&1 &
+wait $!  # unlike a command in the foreground, this lets the trap run at once
 status=$?
 # The ranks may exit before that signal gets here, and a cancelled job must not be requeued.
-if [ "$status" -eq {TERMINATED} ] && [ "$(squeue --noheader --jobs="$task" --format=%T)" = COMPLETING ]; then
+if [ "$status" -eq {TERMINATED} ] && [ "$(ask %T)" = COMPLETING ]; then
   cut_off
 fi
 note "{ENDED} $status"

@@ -18,9 +18,9 @@ TAIL_BYTES = 256 * 1024  # progress bars make a log long, and the cause of a fai
 LONGEST_REASON = 500
 KILLED_BY_SIGNAL = 128  # a shell reports a signal as this plus its number
 
-# What SLURM writes to a job's output when it ends the job, and the same in words.
+# What SLURM and the job script write when SLURM ends a job, and the same in words. The first match counts.
 _SLURM_ENDINGS = {
-    r"CANCELLED AT \S+ DUE TO TIME LIMIT": "SLURM ended it at its time limit",
+    re.escape(f"{NOTE}{CUT_OFF} (TimeLimit)"): "it reached its time limit before it could save and be requeued",
     r"CANCELLED AT \S+ DUE TO NODE FAILURE": "its node failed",
     r"CANCELLED AT \S+ DUE TO PREEMPTION": "SLURM pre-empted it",
     r"oom.kill event": "SLURM killed it for lack of memory; ask for more with --sbatch=--mem=SIZE",

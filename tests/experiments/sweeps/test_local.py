@@ -99,7 +99,7 @@ def test_each_failure_has_its_reason(cli, study, stand_in):
             "torch.OutOfMemoryError: CUDA out of memory.",
         ),
         ("KeyError: 'a'\nslurmstepd: error: *** STEP 5.0 ON a CANCELLED AT 2026-01-01T00:00:00 ***", 137, "KeyError"),
-        ("slurmstepd: error: *** STEP 5.0 ON a CANCELLED AT 2026-01-01T00:00:00 DUE TO TIME LIMIT ***", 143, "limit"),
+        ("[sweep] SLURM ended the job (TimeLimit)\nsrun: forcing job termination", None, "time limit"),
         ("slurmstepd: error: Detected 1 oom-kill event(s) in StepId=5.0.", 1, "lack of memory"),
         ("." * 2 * TAIL_BYTES + "\nlast words", 3, "it exited with status 3 after: last words"),
         ("", -11, "killed by SIGSEGV"),

@@ -144,17 +144,22 @@ def test_failed_and_cancelled_tasks_say_why_and_stay_ended(cli, study, stand_in,
         case $variant in
           crashed) echo "ValueError: with GPU $CUDA_VISIBLE_DEVICES" >&2; exit 1 ;;
           cancelled) touch started; exec sleep 600 ;;
+          late) trap '' TERM; touch late  # it ignores the warning
+            until grep -q "ended the job" runs/mine/late/seed-0/log.txt; do sleep 1; done ;;
         esac"""
     )
-    path = study(settings={"trainer.accelerator": "auto"}, variants={"crashed": None, "cancelled": None})
+    path = study(settings={"trainer.accelerator": "auto"}, variants=dict.fromkeys(["crashed", "cancelled", "late"]))
     monkeypatch.setenv("SQUEUE_STATES", "all")  # as a user's profile may
     cli("sweep", path, "--engine=slurm", "--jobs=1", "--sbatch=--gres=gpu:2")
     wait_while_alive(task_of("cancelled/seed-0"), Path("started").exists)
     ask(["scancel", task_of("cancelled/seed-0")])
+    wait_while_alive(task_of("late/seed-0"), Path("late").exists)
+    ask(["scontrol", "update", f"JobId={task_of('late/seed-0')}", "EndTime=now+5"])
     wait_for(SweepQueue(SWEEP))
     assert states(cli("sweep", path, "--status")) == {
         "crashed/seed-0": ("failed", "ValueError: with GPU 0,1"),
         "cancelled/seed-0": ("failed", "its job was cancelled"),
+        "late/seed-0": ("failed", "it reached its time limit before it could save and be requeued"),
     }
     assert [described(task_of(f"{name}/seed-0"))["Restarts"] for name in ("crashed", "cancelled")] == ["0", "0"]
 
