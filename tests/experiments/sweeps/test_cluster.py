@@ -12,6 +12,8 @@ from depthsuite import InputError
 from experiments.main import main
 from tests.support.runs import plan, results
 
+TORCHRUN = {"TORCHELASTIC_RUN_ID": 1, "WORLD_SIZE": 8, "RANK": 0, "LOCAL_RANK": 0, "GROUP_RANK": 0}
+
 
 def srun(tasks, nodes=1):
     counts = {"NTASKS": tasks, "STEP_NUM_TASKS": tasks, "STEP_NUM_NODES": nodes, "NTASKS_PER_NODE": tasks // nodes}
@@ -36,7 +38,7 @@ def trainer_in(cli, recipes, monkeypatch):
         (srun(1), 4, 1, LightningEnvironment),
         ({"SLURM_NTASKS": 4}, 4, 1, LightningEnvironment),  # a batch script without srun
         (srun(2, nodes=2) | {"NODE_RANK": 0}, 4, 2, LightningEnvironment),
-        (srun(2, nodes=2) | {"TORCHELASTIC_RUN_ID": 1, "WORLD_SIZE": 8, "RANK": 0}, 4, 2, TorchElasticEnvironment),
+        (srun(2, nodes=2) | TORCHRUN, 4, 2, TorchElasticEnvironment),
         (srun(4), 4, 1, SLURMEnvironment),
         (srun(4, nodes=2) | {"SLURM_JOB_NAME": "interactive"}, 2, 2, SLURMEnvironment),
     ],
