@@ -92,6 +92,8 @@ class Completer:
         self.refiner = _load_refiner(refiner, checkpoint).to(self.device)
         self._further_inputs = self.refiner.further_inputs()
         self.segmenter = _choose_segmenter(self.refiner, checkpoint)
+        if self.segmenter:
+            self.segmenter.to(self.device)
         self.prior: Prior | None = None
         if self.refiner.needs_prior or self.segmenter:
             self.prior = make_prior(prior or _trained_prior(checkpoint), self.device, precision)

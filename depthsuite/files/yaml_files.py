@@ -12,6 +12,7 @@ from depthsuite.errors import InputError, reading
 MAX_YAML_BYTES = 4 * 2**20
 MAX_VALUES = 500_000  # with every alias written out
 MAX_NESTING = 50
+_MERGE_KEY = "<<"
 
 # The C loaders are ten times as fast, but PyYAML can be built without them.
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -31,6 +32,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 def parse_yaml(text: str, origin: object) -> Any:
     with _explained(origin):
         _check_extent(text, origin)
+        _refuse_repeated_keys(yaml.compose(text, _LOADER), origin)
         return yaml.load(text, _LOADER)
 
 
@@ -50,6 +52,22 @@ def _explained(origin: object) -> Iterator[None]:
         raise InputError(f"{origin}, line {line}: {error.problem}. Fix the YAML.") from error
     except yaml.YAMLError as error:
         raise InputError(f"{origin} is not YAML: {str(error).splitlines()[0]}. Save it as plain text.") from error
+
+
+def _refuse_repeated_keys(node: yaml.Node | None, origin: object) -> None:
+    """PyYAML keeps the last of them, which would silently drop the settings under the first."""
+    if isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            _refuse_repeated_keys(item, origin)
+    elif isinstance(node, yaml.MappingNode):
+        seen = set()
+        for key, value in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != _MERGE_KEY:
+                if key.value in seen:
+                    line = key.start_mark.line + 1
+                    raise InputError(f"{origin}, line {line}: '{key.value}' is given twice. Join the two into one.")
+                seen.add(key.value)
+            _refuse_repeated_keys(value, origin)
 
 
 def _check_extent(text: str, origin: object) -> None:

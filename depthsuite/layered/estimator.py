@@ -42,7 +42,7 @@ class LayerEstimator:
 
     Args:
         ckpt_path: A checkpoint of ours or of the SeeGroup authors, or ``compact_layers`` for the
-            shipped weights. By default the authors' release, a 1.4 GB download.
+            shipped weights. By default the authors' release, a 4.3 GB download.
         device: By default CUDA, if there is one.
         precision: ``auto`` is bfloat16 where the hardware has it. Outputs are float32 either way.
         network: A network to run a copy of: as it is, or with the weights of ``ckpt_path``.

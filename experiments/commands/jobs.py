@@ -10,11 +10,13 @@ from pathlib import Path
 from depthsuite.errors import InputError
 from depthsuite.files.atomic import write_text
 from depthsuite.runtime.digests import file_stamps, files_digest, fingerprint
+from depthsuite.runtime.memory import explaining_memory
 from depthsuite.runtime.progress import progress
 from depthsuite.runtime.threads import map_on_helpers
 
 # While one frame is in the model, the next is decoded and the last is written.
 FRAMES_IN_FLIGHT = 3
+MEMORY_ADVICE = "Close other programs, try --precision bfloat16 or --device cpu, or give a smaller photo."
 _BEING_WRITTEN = "being written"
 
 
@@ -93,7 +95,7 @@ def run_jobs(
 
     def attempt(job: Job) -> str:
         try:
-            with folder.writing(job.outputs.values()):
+            with folder.writing(job.outputs.values()), explaining_memory(MEMORY_ADVICE):
                 work(job)
             folder.mark_done(job, settings)
         except (InputError, FileNotFoundError) as error:

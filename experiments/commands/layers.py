@@ -16,7 +16,7 @@ OUTPUTS = "layers.npy", "uncertainty.npy", "count.png", "preview.png"
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("image", type=existing, help="a photo, or a folder of them")
     parser.add_argument("--out", type=Path, required=True, help="the folder to write to")
-    parser.add_argument("--ckpt_path", help="a checkpoint, or compact_layers (default: the authors' 1.4 GB release)")
+    parser.add_argument("--ckpt_path", help="a checkpoint, or compact_layers (default: the authors' 4.3 GB release)")
     add_hardware(parser)
 
 

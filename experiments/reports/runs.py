@@ -160,9 +160,10 @@ def group_seeds(runs: list[Run]) -> list[list[Run]]:
 
 def _explain_apart(run: Run, others: list[Run]) -> None:
     """Runs of one variant are expected to be seeds, so say why these are not."""
-    for other in others:
-        if run.record.variant and run.record.variant == other.record.variant:
-            reason = ", ".join(run.differences_from(other)[:MOST_DIFFERENCES_SHOWN])
-            cause = f"they differ in {reason}" if reason else "they have the same seed"
-            print(f"{other.folder} and {run.folder} get a row each, since {cause}.", file=sys.stderr)
-            return
+    namesakes = [other for other in others if run.record.variant and run.record.variant == other.record.variant]
+    if not namesakes:
+        return
+    closest = min(namesakes, key=lambda other: len(run.differences_from(other)))
+    reason = ", ".join(run.differences_from(closest)[:MOST_DIFFERENCES_SHOWN])
+    cause = f"they differ in {reason}" if reason else "they have the same seed"
+    print(f"{closest.folder} and {run.folder} get a row each, since {cause}.", file=sys.stderr)

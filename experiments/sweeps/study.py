@@ -64,6 +64,8 @@ class Study:
             raise InputError(f"The study has more than the limit of {MAX_TRIALS} trials. Split it.")
         trials = []
         for name, own in variants.items():
+            if both := self.grid.keys() & (own or {}).keys():
+                raise InputError(f"The variant '{name}' and the grid both set '{min(both)}'. Set it in one of them.")
             for values in product(*self.grid.values()):
                 cell = dict(zip(self.grid, values, strict=True))
                 trials += self._trials_of(_variant_name(name, cell), self.settings | (own or {}) | cell, seeds)

@@ -59,7 +59,7 @@ def test_one_nan_batch_does_not_spoil_batch_statistics(trainer, scenes):
         return inputs[0] * torch.nan if len(calls) == 2 else None
 
     network.projection.register_forward_pre_hook(spoil_second_call)
-    fit = trainer(max_steps=3)
+    fit = trainer(max_steps=3, num_sanity_val_steps=0)
     fit.fit(StarryGazer(network), scenes())
     assert fit.callback_metrics["train/skipped_steps"] == 1 and network.projection[1].running_mean.abs().min() > 0
 

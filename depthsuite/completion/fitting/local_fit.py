@@ -22,6 +22,7 @@ from depthsuite.completion.fitting.alignment import align_globally, typical_dept
 from depthsuite.completion.fitting.blocks import BLOCK, PIXELS_PER_BLOCK, from_blocks, to_blocks
 from depthsuite.completion.fitting.neighbours import find_neighbours
 from depthsuite.nn.resizing import size_of
+from depthsuite.runtime.hardware import exact_matmul
 
 # The baseline's settings, chosen on rendered validation scenes. Their order is the order of the channels.
 PENALTIES = {"distance": 2.0, "prior_difference": 1.6, "colour_difference": 6.0}
@@ -147,7 +148,8 @@ class LocalProblem:
         regression = self._in_disparity if in_disparity else self._in_log_depth
         weights = logits.masked_fill(~self.neighbours.found, _PADDING_LOGIT).softmax(-1)
         # Weighted means: x is that of x, xy is that of x * y, and so on.
-        x, y, p, z, xx, xy, xp, yy, yp, pp, xz, yz, pz, zz = from_blocks(weights @ regression.products).split(1, 1)
+        products = exact_matmul(weights, regression.products)
+        x, y, p, z, xx, xy, xp, yy, yp, pp, xz, yz, pz, zz = from_blocks(products).split(1, 1)
         mean = regression.depth_origin + z
         # Differences of log depth are relative already; those of disparity become so over their mean.
         squared_scale = mean.clamp_min(_LEAST_DISPARITY).square() if in_disparity else torch.ones_like(mean)

@@ -18,3 +18,11 @@ def test_nested_aliases_are_refused(tmp_path):
     (tmp_path / "a.yaml").write_text("\n".join(["a0: &a0 [1]", *levels]))
     with pytest.raises(InputError, match="aliases"):
         read_yaml(tmp_path / "a.yaml")
+
+
+def test_a_repeated_key_is_refused_but_may_override_a_merged_one(tmp_path):
+    (tmp_path / "a.yaml").write_text("data:\n  limit: 3\nmodel: {}\ndata:\n  seed: 1\n")
+    with pytest.raises(InputError, match="line 4: 'data' is given twice"):
+        read_yaml(tmp_path / "a.yaml")
+    (tmp_path / "a.yaml").write_text("a: &a {x: 1}\nb: {<<: *a, x: 2}\n")
+    assert read_yaml(tmp_path / "a.yaml")["b"] == {"x": 2}

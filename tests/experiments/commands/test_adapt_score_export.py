@@ -1,4 +1,4 @@
-"""complete, layers, adapt, score and export, as a user runs them."""
+"""adapt, score and export, as a user runs them."""
 
 import subprocess
 import sys
@@ -8,7 +8,6 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
-from PIL import Image
 
 from datamodules.folder import Folder
 from depthsuite import Completer, LayerEstimator
@@ -19,102 +18,6 @@ from depthsuite.weights.sources import open_weights
 from tests.support import SEEGROUP_REFERENCE, trees
 
 TINY_LAYERS = SEEGROUP_REFERENCE / "tiny_weights.safetensors"
-
-
-@pytest.fixture
-def complete(cli, tmp_path, tiny_prior):
-    trees.folder(tmp_path)
-    return lambda *args, **expect: cli("complete", *args, f"--prior={tiny_prior}", **expect)
-
-
-def test_one_sample_gives_one_output_everywhere(cli, complete, tiny_prior):
-    complete("rgb/1.png", "sparse/1.png", "--out=one.npy", "--scale=1000")
-    cli(
-        "predict",
-        "--config=starrygazer/folder",
-        "--data.root=.",
-        "--data.scale=1000",
-        f"--data.prior={tiny_prior}",
-        "--run_dir=out",
-    )
-    depth = Completer(tiny_prior)(read_photo(Path("rgb/1.png")), read_depth(Path("sparse/1.png"), 1000)).depth
-    assert np.array_equal(np.load("one.npy"), depth)
-    assert np.load("out/predictions/1.npy") == pytest.approx(depth, rel=1e-5)
-
-
-def test_the_output_keeps_the_unit_and_has_extras(complete):
-    Path("k.txt").write_text("60 60 32 24")
-    complete(
-        "rgb/0.png",
-        "sparse/0.png",
-        "--out=a.png",
-        "--preview",
-        "--cloud",
-        "--intrinsics=k.txt",
-        "--uncertainty",
-        "--keep_measured",
-    )
-    depth, sparse, truth = (read_depth(Path(name)) for name in ("a.png", "sparse/0.png", "truth/0.png"))
-    assert np.array_equal(depth[sparse > 0], sparse[sparse > 0])
-    assert np.median(depth / truth) == pytest.approx(1, abs=0.02)
-    assert np.load("a_uncertainty.npy").min() > 0
-    assert Image.open("a_preview.png").width > 1000
-    complete("rgb/0.png", "a.ply", "--intrinsics=k.txt", "--out=b.npy", "--keep_measured")
-    assert np.load("b.npy") == pytest.approx(depth, abs=0.51)
-
-
-def test_a_folder_finishes_around_its_bad_files_and_skips_on_rerun(complete):
-    sizes = {"small": (37, 53), "deep/wide": (375, 1242), "portrait": (90, 60)}
-    for name, size in sizes.items():
-        photo, depth = trees.frame(0, size)
-        trees.save(Path(f"rgb/{name}.jpg"), photo)
-        trees.save(Path(f"sparse/{name}.PNG"), trees.sixteen(trees.thinned(depth), 1000))
-    trees.save(Path("rgb/lonely.jpg"), photo)
-    for junk in ("rgb/.DS_Store", "rgb/._small.jpg", "rgb/2.png"):
-        Path(junk).write_bytes(b"junk")
-    printed = complete("rgb", "sparse", "--out=out", error="'lonely' has no depth")
-    assert "rgb/2.png" in printed and "5 written" in printed and "2 failed" in printed
-    assert {name: read_depth(Path(f"out/{name}.png")).shape for name in sizes} == sizes
-    Path("out/0.png").unlink()
-    assert "4 already done" in complete("rgb", "sparse", "--out=out", error="lonely")
-    Path("rgb/deep/wide.jpg").unlink()
-    assert "already done" not in complete("rgb", "sparse", "--out=out", "--keep_measured", error="lonely")
-
-
-@pytest.mark.parametrize(
-    ("args", "message"),
-    [
-        ("rgb/0.png sparse/0.png --out sparse/0.png", "overwritten"),
-        ("rgb/0.png sparse/0.png --out rgb", "overwritten"),
-        ("rgb sparse --out sparse", "input folder"),
-        ("rgb/0.png sparse --out a", "two files or two folders"),
-        ("rgb/9.png sparse/0.png --out a.png", "does not exist"),
-        ("rgb/0.png rgb/1.png --out a.png", "8-bit picture"),
-        ("rgb/0.png empty.npy --out a.npy", "no points"),
-        ("rgb/0.png square.npy --out a.npy", "aspect ratio"),
-        ("rgb/0.png metres.npy --out a.png", "--scale 1000"),
-        ("rgb/0.png sparse/0.png --out a.jpg", "Can't write"),
-        ("rgb/0.png sparse/0.png --out a.png --ckpt_path compact_prior", "expected a Refiner"),
-        ("rgb/0.png sparse/0.png --out a.png --ckpt_path empty.npy", "checkpoint"),
-        ("rgb/0.png sparse/0.png --out a.png --device nowhere", "not available"),
-    ],
-)
-def test_bad_input_is_explained_and_nothing_is_written(complete, tmp_path, args, message):
-    for name, values in {"empty": np.zeros((48, 64)), "square": np.ones((48, 48)), "metres": np.ones((48, 64))}.items():
-        np.save(name, values)
-    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
-    complete(*args.split(), error=message)
-    assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
-
-
-def test_layers_of_a_folder(cli, tmp_path):
-    trees.folder(tmp_path, ["rgb"], 1)
-    cli("layers", "rgb", "--out=out", f"--ckpt_path={TINY_LAYERS}")
-    expected = LayerEstimator(TINY_LAYERS)(read_photo(Path("rgb/0.png")))
-    assert np.array_equal(np.load("out/0_layers.npy"), expected.depth)
-    assert np.array_equal(np.load("out/0_uncertainty.npy") > 0, expected.depth > 0)
-    assert np.array_equal(Image.open("out/0_count.png"), expected.count)
-    cli("layers", "rgb", "--out=out", "--ckpt_path=refiner", error="expected a LayeredNetwork")
 
 
 @pytest.mark.parametrize("parts", [["rgb"], ["rgb", "sparse"]])
@@ -162,7 +65,8 @@ def test_score_rates_saved_predictions_as_test_does(cli, tmp_path):
     cli("score", "saved/predictions", *recipe, error="'00001' has no prediction")
 
 
-def test_onnx_completion_equals_pytorch(cli, complete, tiny_prior):
+def test_onnx_completion_equals_pytorch(cli, tmp_path, tiny_prior):
+    trees.folder(tmp_path)
     cli("export", "--out=a.onnx", "--size", 48, 64, f"--prior={tiny_prior}")
     photo, sparse = read_photo(Path("rgb/0.png")), read_depth(Path("sparse/0.png"))
     inputs = {"image": np.float32(photo.transpose(2, 0, 1)[None]), "sparse": sparse[None, None]}

@@ -45,6 +45,7 @@ def test_a_dry_run_expands_the_grid_and_starts_nothing(cli, study):
         ({"grid": {"model.points": ["uniform:5", "dots:5"]}}, "Unknown sparse pattern"),
         ({"recipe": "starrygazer/nyu", "settings": {"data.root": "nowhere"}}, "no such folder"),
         ({"grid": {"model.lr": 0.1}}, "dict of lists"),
+        ({"variants": {"a": {"model.lr": 1}}, "grid": {"model.lr": [0.1]}}, "both set 'model.lr'"),
         ({"varients": {}}, "unknown keys"),
         ({"seeds": list(range(2000))}, "limit"),
         ({"grid": {"trainer.devices": [1, 2]}}, "differ in trainer.devices"),

@@ -64,7 +64,7 @@ def test_a_network_gets_segments_and_intrinsics_everywhere(cli, own, tmp_path):
     folder = "--config=starrygazer/folder", "--data.root=.", "--data.scale=1000", "--data.segmenter.scale=30"
     cli("predict", *folder, best, error="needs the camera's intrinsics")
     cli("predict", *folder, best, "--data.intrinsics=k.txt", "--run_dir=predicted")
-    cli("complete", "rgb/0.png", "sparse/0.png", best, "--scale=1000", "--out=a.npy", "--intrinsics=k.txt")
+    cli("complete", "rgb/0.png", "sparse/0.png", best, "--scale=1000", "--out=a.npy", "--intrinsics=k.txt", "--force")
     assert np.load("a.npy") == pytest.approx(np.load("predicted/predictions/0.npy"), rel=1e-5)
     with pytest.raises(InputError, match="needs the camera's intrinsics"):
         Completer(ckpt_path="out/checkpoints/best.ckpt")(*trees.frame(0, (42, 56)))

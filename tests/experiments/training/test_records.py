@@ -180,7 +180,8 @@ def test_runs_are_seeds_only_if_nothing_else_differs(cli, run):
     cli("report", "again")
     assert reported("again") == [("v", "2")]
     run("--run_dir=other/test", "--variant=v", "--seed_everything=2", "--model.lr=0.5")
-    assert "differ in model.lr" in cli("report", "other", "seeds/0", "again/0")
+    assert "differ in model.lr" in cli("report", "other", "seeds/0")
+    cli("report", "other", "seeds/0", "again/0")
     assert [seeds for _, seeds in reported("other")] == ["1"] * 3
     run(
         "--run_dir=seeds/2",

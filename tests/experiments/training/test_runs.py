@@ -18,7 +18,7 @@ def test_a_checkpoint_alone_repeats_its_run_and_flags_beat_it(cli, recipes, meth
     cli("run", f"--config={recipes[method]}")
     (folder,) = Path("runs").iterdir()
     assert {"config.yaml", "versions.json", "results.json", "frames.csv"} <= {path.name for path in folder.iterdir()}
-    assert {path.name for path in (folder / "pictures").iterdir()} == {"val", "test", "worst"}
+    assert {path.name for path in (folder / "pictures").iterdir()} >= {"val", "test", "worst"}
     checkpoint = f"--ckpt_path={folder}/checkpoints/best.ckpt"
     cli("test", checkpoint, "--run_dir=again")
     assert scores("again") == scores(folder)

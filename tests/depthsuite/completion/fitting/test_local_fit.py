@@ -30,3 +30,16 @@ def test_the_local_fit_is_weighted_ridge_regression(room):
     assert float(fitted[0, 0, 22, 34]) == pytest.approx(
         solution @ [1, offset, offset, problem.half_prior[0, 0, 22, 34]], abs=1e-3
     )
+
+
+def test_the_local_fit_ignores_a_lowered_matmul_precision(room):
+    image, truth, prior = room
+    problem = LocalProblem(torch.from_numpy(image).permute(2, 0, 1)[None], tensor(prior), tensor(points(truth, 200)))
+    logits, ridges = torch.randn(1, 30, 40, 4, 16), torch.full((1, 3, 60, 80), -4.0)
+    exact = problem.fit(logits, ridges, in_disparity=True)[0]
+    torch.set_float32_matmul_precision("medium")
+    try:
+        lowered = problem.fit(logits, ridges, in_disparity=True)[0]
+    finally:
+        torch.set_float32_matmul_precision("highest")
+    torch.testing.assert_close(lowered, exact, rtol=0, atol=1e-3)
