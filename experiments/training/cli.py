@@ -32,7 +32,8 @@ from depthsuite.records.settings import Settings
 from depthsuite.runtime.classes import import_named
 from depthsuite.runtime.hardware import has_fast_bfloat16, pick_device
 from experiments.training.layering import checked, nest, with_defaults
-from experiments.training.tracking import Wandb, wandb_logger
+from experiments.training.tracking import Wandb
+from experiments.training.wandb_run import wandb_logger
 from lightning_modules import Experiment
 from lightning_modules.restoring import FACTORIES
 
@@ -118,7 +119,7 @@ class DepthCLI(LightningCLI):
         given = self._build("trainer", self.config.trainer)
         options = dict(vars(given))
         if given.logger is None:
-            wandb = wandb_logger(self._build("wandb", self.config.wandb), folder, self.plain_config)
+            wandb = wandb_logger(self._build("wandb", self.config.wandb), folder, self.command, self.plain_config)
             options["logger"] = [CSVLogger(folder, "logs"), wandb] if wandb else CSVLogger(folder, "logs")
         if given.precision is None and self.command in TRAINING_COMMANDS:
             device = pick_device("cpu" if given.accelerator == "cpu" else None)

@@ -27,6 +27,7 @@ from depthsuite.weights.sources import locate_weights, open_weights
 from experiments.terminal import print_record
 from experiments.training.arguments import Arguments
 from experiments.training.resolver import Plan, resolve
+from experiments.training.wandb_run import finishing_wandb
 from lightning_modules import Experiment, StoredLoss
 from lightning_modules.restoring import raise_not_stored
 
@@ -112,7 +113,7 @@ def _execute(plan: Plan) -> RunFolder:
     trainer = cli.build_trainer(plan.folder.path)
     if trainer.strategy.root_device.type == "cpu":  # the model needs the cores
         warnings.filterwarnings("ignore", ".*does not have many workers")
-    with _holding(plan):
+    with _holding(plan), finishing_wandb(trainer):
         try:
             _run_stages(plan, trainer, module, data)
         except MisconfigurationException as error:
@@ -120,7 +121,6 @@ def _execute(plan: Plan) -> RunFolder:
         folder = _record_folder(plan, trainer)
         for logger in wandb_loggers(trainer):
             logger.experiment.summary.update(read_results(folder.path))
-            logger.experiment.finish()
     return folder
 
 

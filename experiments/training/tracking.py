@@ -1,14 +1,15 @@
-"""W&B, offline unless the user has logged in."""
+"""Whether a run goes to W&B: offline unless the user has logged in. wandb itself is asked, and sends nothing."""
 
-import netrc
 import os
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Literal
-from urllib.parse import urlparse
+from typing import TYPE_CHECKING, Literal
 
 from depthsuite.errors import InputError
-from depthsuite.runtime.digests import fingerprint
+
+if TYPE_CHECKING:
+    from wandb import Settings
+
+Mode = Literal["online", "offline", "disabled"]
 
 
 @dataclass
@@ -16,7 +17,7 @@ class Wandb:
     """Where a run appears in W&B.
 
     Args:
-        mode: ``auto`` follows WANDB_MODE, and else is online only after ``wandb login``.
+        mode: ``auto`` follows WANDB_MODE and ``wandb offline``, and else is online only after ``wandb login``.
     """
 
     mode: Literal["auto", "online", "offline", "disabled"] = "auto"
@@ -24,39 +25,45 @@ class Wandb:
     entity: str | None = None
 
 
-def logged_in() -> bool:
-    if os.environ.get("WANDB_API_KEY") or os.environ.get("WANDB_IDENTITY_TOKEN_FILE"):
-        return True
-    host = urlparse(os.environ.get("WANDB_BASE_URL", "https://api.wandb.ai")).netloc
-    try:
-        return host in netrc.netrc(os.environ.get("NETRC")).hosts
-    except (OSError, netrc.NetrcParseError):
-        return False
-
-
-def wandb_logger(settings: Wandb, folder: Path, config: dict[str, Any]) -> Any:
-    """A ``WandbLogger`` for the run in ``folder``, or None when W&B is disabled."""
-    mode: str = settings.mode
-    if mode == "auto":
-        mode = os.environ.get("WANDB_MODE") or ("online" if logged_in() else "offline")
-    if mode == "disabled":
-        return None
-    if mode == "online" and not logged_in():
-        raise InputError("W&B's online mode needs a login. Run 'wandb login', or use --wandb.mode offline.")
+def client_settings() -> "Settings":
+    """What wandb makes of its settings files and its WANDB_ variables."""
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
-    os.environ.setdefault("WANDB_SILENT", str(mode != "online").lower())
-    from lightning.pytorch.loggers import WandbLogger
+    from wandb.errors import UsageError
+    from wandb.sdk import wandb_setup
 
-    return WandbLogger(
-        name=folder.name,
-        save_dir=folder.resolve(),
-        # A resumed run continues its curves. A sweep agent hands out ids of its own.
-        id=os.environ.get("WANDB_RUN_ID") or fingerprint(str(folder.resolve()), config)[:12],
-        project=settings.project,
-        entity=settings.entity,
-        group=config["study"],
-        job_type=config["variant"],
-        mode=mode,
-        resume="allow" if mode == "online" else None,
-        config=config,
-    )
+    try:
+        return wandb_setup.singleton().settings  # unlike wandb.setup(), this starts no process
+    except (UsageError, ValueError) as error:
+        raise InputError(f"wandb refuses one of its WANDB_ variables. Correct or unset it.\n{error}") from error
+
+
+def logged_in() -> bool:
+    """Whether wandb holds credentials for the server that it is set to use."""
+    host = client_settings().base_url
+    from wandb.errors import AuthenticationError
+    from wandb.sdk.lib import wbauth
+
+    # wandb.login() would contact the server, rewrite the settings files, and say no after ``wandb offline``.
+    try:
+        return (
+            wbauth.authenticate_session(host=host, source="depthsuite", prompt=False, update_session=False) is not None
+        )
+    except AuthenticationError as error:
+        raise InputError(f"wandb can't use its credentials: {error} Correct them, or remove them.") from error
+
+
+def choose_mode(asked: str) -> Mode:
+    """The mode for ``--wandb.mode asked``."""
+    variable = os.environ.get("WANDB_MODE")
+    if asked == "auto" and variable in ("online", "disabled"):
+        asked = variable
+    configured = client_settings().mode if asked == "auto" else asked
+    if configured == "disabled":
+        return "disabled"
+    if configured in ("offline", "dryrun"):
+        return "offline"
+    if logged_in():
+        return "online"
+    if asked == "online":
+        raise InputError("W&B's online mode needs a login. Run 'wandb login', or use --wandb.mode offline.")
+    return "offline"
