@@ -2,6 +2,7 @@
 
 With sparse depth it learns to predict measured points that are hidden from it; with photos alone,
 from synthetic pairs. If the held-out frames don't improve, the shipped weights are kept.
+Nothing goes to W&B without --wandb.mode online.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -30,11 +31,12 @@ def run(options: Namespace) -> None:
         "data.prior": options.prior,
         "model.weights": "refiner",
         "trainer.max_steps": options.steps,
+        "wandb.mode": "disabled",  # previews would show the user's own photos
     }
     flags = Arguments.parse(options.flags)
-    from depthsuite.export.safetensors import export_safetensors
-    from depthsuite.records.folder import RunFolder, read_results
-    from depthsuite.weights.sources import open_weights
+    from lightning.pytorch.utilities import rank_zero_only
+
+    from depthsuite.records.folder import RunFolder
     from experiments.training import runs
     from experiments.training.resolver import resolve
 
@@ -43,13 +45,23 @@ def run(options: Namespace) -> None:
     if data.pattern.uses_sensor:
         arguments = flags.after(settings, "starrygazer/folder_sparse")
     trained = RunFolder(runs.run("fit", arguments, report=False))
-    losses = {}
+    validations = {}
     for weights in ("refiner", str(trained.chosen_checkpoint())):
         place = {"model.weights": weights, "run_dir": str(trained.new_evaluation("validate").path)}
-        validated = runs.run("validate", arguments.then(place), report=False)
-        losses[weights] = read_results(validated)["val/loss"]
+        validations[weights] = runs.run("validate", arguments.then(place), report=False)
+    # On several devices, every rank runs this command. Only the first is sure to find the records complete.
+    rank_zero_only(_export_better)(validations, data.prior, options.out)
+
+
+def _export_better(validations: dict[str, Path], prior: Any, out: Path) -> None:
+    """``validations`` holds the folder for the shipped weights, and then that for the adapted ones."""
+    from depthsuite.export.safetensors import export_safetensors
+    from depthsuite.records.folder import read_results
+    from depthsuite.weights.sources import open_weights
+
+    losses = {weights: read_results(folder)["val/loss"] for weights, folder in validations.items()}
     before, after = losses.values()
     chosen = open_weights(min(losses, key=losses.__getitem__))
-    export_safetensors(replace(chosen, header=replace(chosen.header, prior=data.prior)), options.out)
+    export_safetensors(replace(chosen, header=replace(chosen.header, prior=prior)), out)
     verdict = "the adapted" if after < before else "no gain, so the shipped"
-    print(f"Held-out loss went from {before:.4f} to {after:.4f}: {verdict} weights are in {options.out}")
+    print(f"Held-out loss went from {before:.4f} to {after:.4f}: {verdict} weights are in {out}")

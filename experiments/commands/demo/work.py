@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import skimage.data
 import torch
+from lightning.pytorch.utilities import rank_zero_only
 
 from depthsuite import Completer, LayerEstimator
 from depthsuite.completion.networks.baselines import BASELINES, Linear
@@ -54,21 +55,17 @@ LAYERED_METRICS = {
 
 
 def run_demo(root: Path, flags: Arguments) -> None:
+    """On several devices, every rank runs this. All use the first rank's folder, and it alone prints and draws."""
     folder = new_folder(root, "demo")
-    scores = _run_rows(COMPLETION_ROWS, "starrygazer", COMPLETION_METRICS, folder, flags)
-    print_table(["method", *COMPLETION_METRICS], scores, "Completion: rendered scenes, 500 points")
-    _motorcycle(folder / "motorcycle.png")
-    scores = _run_rows(LAYERED_ROWS, "seegroup", LAYERED_METRICS, folder, flags)
-    print_table(["method", *LAYERED_METRICS], scores, "Layers: rendered scenes, tuples that touch glass")
-    glass = SceneLibrary("test", ("glass_tabletop",), (294, 392))[1].image
-    write_picture(folder / "layers.png", layers_sheet(glass, LayerEstimator("compact_layers")(glass).depth))
-    print(f"Pictures: {folder / 'motorcycle.png'}, {folder / 'layers.png'}, and pictures/ in each run's folder.")
+    _show_completion(_run_rows(COMPLETION_ROWS, "starrygazer", folder, flags), folder)
+    _show_layers(_run_rows(LAYERED_ROWS, "seegroup", folder, flags), folder)
 
 
-def _run_rows(rows: list[Row], method: str, metrics: dict[str, str], folder: Path, flags: Arguments) -> list[list[str]]:
-    scores = []
+def _run_rows(rows: list[Row], method: str, folder: Path, flags: Arguments) -> dict[str, Path]:
+    """Returns the folder of each row's record."""
+    records = {}
     for index, row in enumerate(rows):
-        print(f"{row.name} ...", flush=True)
+        rank_zero_only(print)(f"{row.name} ...", flush=True)
         place = {
             "run_dir": str(folder / f"{method}-{index}"),
             "wandb.mode": "disabled",
@@ -77,9 +74,30 @@ def _run_rows(rows: list[Row], method: str, metrics: dict[str, str], folder: Pat
         }
         arguments = flags.after(place | row.settings, f"{method}/demo")
         with contextlib.redirect_stdout(io.StringIO()) if row.command == "test" else contextlib.nullcontext():
-            results = read_results(runs.run(row.command, arguments, report=False))
-        scores.append([row.name, *(f"{results[f'test/{key}']:.3f}" for key in metrics.values())])
-    return scores
+            records[row.name] = runs.run(row.command, arguments, report=False)
+    return records
+
+
+@rank_zero_only
+def _show_completion(records: dict[str, Path], folder: Path) -> None:
+    _print_scores(records, COMPLETION_METRICS, "Completion: rendered scenes, 500 points")
+    _motorcycle(folder / "motorcycle.png")
+
+
+@rank_zero_only
+def _show_layers(records: dict[str, Path], folder: Path) -> None:
+    _print_scores(records, LAYERED_METRICS, "Layers: rendered scenes, tuples that touch glass")
+    glass = SceneLibrary("test", ("glass_tabletop",), (294, 392))[1].image
+    write_picture(folder / "layers.png", layers_sheet(glass, LayerEstimator("compact_layers")(glass).depth))
+    print(f"Pictures: {folder / 'motorcycle.png'}, {folder / 'layers.png'}, and pictures/ in each run's folder.")
+
+
+def _print_scores(records: dict[str, Path], metrics: dict[str, str], title: str) -> None:
+    rows = []
+    for name, folder in records.items():
+        results = read_results(folder)
+        rows.append([name, *(f"{results[f'test/{key}']:.3f}" for key in metrics.values())])
+    print_table(["method", *metrics], rows, title)
 
 
 def _motorcycle(picture: Path) -> None:
