@@ -60,6 +60,7 @@ class FolderLogger(WandbLogger):
 
     def __init__(self, folder: Path, **arguments: Any) -> None:
         super().__init__(save_dir=folder, **arguments)
+        self._wandb_init.pop("anonymous", None)  # Lightning passes it, and wandb warns that it has no effect
         self._id_file = folder / ID_FILE
         self._has_started = False
 

@@ -43,7 +43,12 @@ COMPLETION_ROWS = [
 ]
 LAYERED_ROWS = [
     Row("SeeGroup, trained just now", "run", {}),
-    Row("one opaque layer", "test", {"model.network": "OpaqueLayer", "model.cache_tokens": False}),
+    Row(
+        "one opaque layer",
+        "test",
+        # Its prior chooses its own precision, and can't be loaded under the module's autocast.
+        {"model.network": "OpaqueLayer", "model.cache_tokens": False, "model.inference_precision": "float32"},
+    ),
     Row("shipped layers", "test", {"ckpt_path": "compact_layers"}),
 ]
 COMPLETION_METRICS = {"RMSE (m)": "rmse", "Rel": "rel"}
