@@ -20,6 +20,7 @@ from depthsuite.interfaces import as_data_source
 from depthsuite.records.folder import RunFolder, read_results
 from depthsuite.records.inputs import input_digests
 from depthsuite.records.record import TRAINED_STEPS, TRAINING_COMMANDS, Record
+from depthsuite.records.settings import INCIDENTAL, is_under
 from depthsuite.runtime.digests import files_digest
 from depthsuite.runtime.locks import in_use, locked
 from depthsuite.runtime.memory import explaining_memory
@@ -27,6 +28,7 @@ from depthsuite.weights.sources import locate_weights, open_weights
 from experiments.terminal import print_record
 from experiments.training.arguments import Arguments
 from experiments.training.resolver import Plan, resolve
+from experiments.training.wandb_run import finishing_wandb
 from lightning_modules import Experiment, StoredLoss
 from lightning_modules.restoring import raise_not_stored
 
@@ -37,6 +39,9 @@ MEMORY_ADVICE = (
     "--data.crop. SeeGroup trains in far less with --model.network.recompute true. Outside training, lower "
     "--data.eval_batch_size or --data.stage1_batch_size."
 )
+
+# Their ranks end with each stage, and take with them what the command must know to go on.
+_STRATEGIES_FOR_NOTEBOOKS = ("ddp_spawn", "ddp_fork", "ddp_notebook")
 
 # Lightning's advice, where it can't apply to a run of ours.
 _NOT_APPLICABLE = (
@@ -55,7 +60,7 @@ def run(command: str, arguments: Arguments, report: bool = True) -> Path:
     plan = resolve(command, arguments)
     if plan.is_done and plan.found:
         if command == "run" and not plan.found.tested:  # a finished ``fit`` keeps its record as it is
-            return run("test", Arguments().then({"run_dir": str(plan.folder.path)}), report)
+            return run("test", _incidental(arguments).then({"run_dir": str(plan.folder.path)}), report)
         _say(f"{plan.folder.path} already holds this run, finished.")
         folder = plan.folder
     else:
@@ -66,6 +71,12 @@ def run(command: str, arguments: Arguments, report: bool = True) -> Path:
     if plan.is_done and (changed := changed_inputs(plan, plan.found, plan.cli.build_data())):
         raise InputError(f"These scores are out of date: {describe_inputs(changed)} changed. Use another --run_dir.")
     return folder.path
+
+
+def _incidental(arguments: Arguments) -> Arguments:
+    """The settings that change no score, such as a request to stay offline."""
+    layers = *arguments.recipe_layers, arguments.flags
+    return Arguments(flags=[(key, value) for layer in layers for key, value in layer if is_under(key, INCIDENTAL)])
 
 
 def quieten_lightning() -> None:
@@ -104,9 +115,11 @@ def _execute(plan: Plan) -> RunFolder:
     if plan.resume_from and (changed := changed_inputs(plan, plan.found, data)):
         _say(f"warning: {describe_inputs(changed)} changed since {plan.folder.path} last ran.")
     trainer = cli.build_trainer(plan.folder.path)
+    if str(cli.config.trainer.strategy).startswith(_STRATEGIES_FOR_NOTEBOOKS):
+        raise InputError(f"The command can't run with the strategy {cli.config.trainer.strategy}. Use ddp, or none.")
     if trainer.strategy.root_device.type == "cpu":  # the model needs the cores
         warnings.filterwarnings("ignore", ".*does not have many workers")
-    with _holding(plan), explaining_memory(MEMORY_ADVICE):
+    with _holding(plan), finishing_wandb(trainer), explaining_memory(MEMORY_ADVICE):
         try:
             _run_stages(plan, trainer, module, data)
         except MisconfigurationException as error:
@@ -114,7 +127,6 @@ def _execute(plan: Plan) -> RunFolder:
         folder = _record_folder(plan, trainer)
         for logger in wandb_loggers(trainer):
             logger.experiment.summary.update(read_results(folder.path))
-            logger.experiment.finish()
     return folder
 
 

@@ -116,3 +116,7 @@ def test_the_opaque_baseline_is_a_fragment(cli, recipes, tiny_prior):
     opaque = "--config=baselines/opaque", f"--model.network.prior={tiny_prior}", "--model.inference_precision=bfloat16"
     cli("test", f"--config={recipes['seegroup']}", *opaque, "--run_dir=out")
     assert scores("out")["test/layer1/found"] == 1 and scores("out")["test/layer3/found"] == 0
+
+
+def test_a_strategy_for_notebooks_is_refused(cli, recipes):
+    cli("fit", f"--config={recipes['starrygazer']}", "--trainer.strategy=ddp_spawn", error="Use ddp")
