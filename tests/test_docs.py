@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from depthsuite.scenes import render_scene
 from experiments.configs import locate
 from experiments.main import TRAINER_COMMANDS, _parser
 from tests.support import trees
@@ -22,7 +23,8 @@ def commands(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_parse_and_links_exist(page, monkeypatch):
-    monkeypatch.setattr(Path, "exists", lambda path: not str(path).endswith(".ckpt"))
+    exists = Path.exists
+    monkeypatch.setattr(Path, "exists", lambda path: path.suffix not in (".ckpt", ".yaml", ".json") or exists(path))
     for name, *args in [] if page.name in RUN_ELSEWHERE else commands(page):
         if name not in TRAINER_COMMANDS:
             options, flags = _parser().parse_known_args([name, *args])
@@ -37,9 +39,9 @@ def test_commands_parse_and_links_exist(page, monkeypatch):
 
 def test_the_readme_commands_run(cli, tmp_path, downloaded):
     downloaded("facebook/dinov2-small")
-    photo, depth = trees.frame(0, (96, 128))
-    trees.save(tmp_path / "photo.jpg", photo)
-    trees.save(tmp_path / "sparse.png", trees.sixteen(trees.thinned(depth), 1000))
+    room = render_scene(10**9, "room", (192, 256))
+    trees.save(tmp_path / "photo.jpg", room.image)
+    trees.save(tmp_path / "sparse.png", trees.sixteen(trees.thinned(room.layers[0]), 1000))
     trees.nyu(tmp_path / "DIR", "h5")
     brief = ["--trainer.max_steps=1", "--data.limit=2", "--data.batch_size=1"]
     extras = {"run": brief, "sweep": brief}

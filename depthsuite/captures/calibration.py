@@ -1,5 +1,6 @@
 """Calibration files, and choosing the photo's camera among those in one."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ from depthsuite.captures.calibration_formats import (
     find_views,
     numbers,
     rigid_transform,
+    rotation_and_translation,
 )
 from depthsuite.captures.cameras import Camera
 from depthsuite.errors import InputError, reading
@@ -87,12 +89,18 @@ class Calibration:
         return first
 
     def orientation_for(self, size: Size, depth_turn: Orientation, photo_turn: Orientation) -> Orientation:
-        """How to turn the camera's pixels upright: as the depth's, unless only the stored photo fits it."""
-        fits = any(view.camera.fits(depth_turn.stored_size(size)) for view in self.views)
-        return depth_turn if fits else photo_turn
+        """How to turn the camera's pixels upright: as the depth's, unless the stored photo fits it better."""
+
+        def off_centre(turn: Orientation) -> float:
+            height, width = turn.stored_size(size)
+            fitting = [view.camera for view in self.views if view.camera.fits((height, width))]
+            centres = [camera.intrinsics[:2, 2] for camera in fitting]
+            return min((math.dist(centre, (width / 2, height / 2)) for centre in centres), default=math.inf)
+
+        return min(depth_turn, photo_turn, key=off_centre)
 
     def between(self, source: View, target: View) -> np.ndarray | None:
-        """(4, 4) from one camera's frame to another's, if the file chains them as Kalibr does."""
+        """(4, 4) from one camera's frame to another's, if the file chains them."""
         start, end = sorted(self.views.index(view) for view in (source, target))
         forward = np.eye(4)
         for view in self.views[start + 1 : end + 1]:
@@ -138,9 +146,8 @@ def read_transform(path: Path) -> np.ndarray:
     """(4, 4), from one matrix or from a rotation R and a translation T."""
     with naming(path):
         fields = _fields(read_text(path, "a transform", MAX_YAML_BYTES), path)
-        if "r" in fields and "t" in fields:
-            rotation = np.reshape(numbers(fields, "r", count=9), (3, 3))
-            return rigid_transform(np.column_stack([rotation, numbers(fields, "t", count=3)]).ravel().tolist())
+        if (joined := rotation_and_translation(fields)) is not None:
+            return joined
         only_name = list(fields) if len(fields) == 1 else []
         return rigid_transform(numbers(fields, *_LIDAR_NAMES, _BARE, *only_name))
 
@@ -175,7 +182,8 @@ def _fields(text: str, path: Path) -> Fields:
         with reading(path, _ACCEPTED, ElementTree.ParseError, LookupError, RecursionError):
             content = _xml_content(ElementTree.fromstring(text.lstrip()))
     elif _YAML_KEY.search(text):
-        # OpenCV's version line and its "data:[" are not valid YAML.
+        # OpenCV's version line, and its colons without a space, are not valid YAML.
+        text = re.sub(r"(?m)^( *[\w.]+):(?=[-+.\d])", r"\1: ", text)
         text = re.sub(r"(?m)^ *%YAML.*$", "", text).replace("data:[", "data: [").expandtabs(2)
         documents = [document for document in parse_yaml_as_text(text, path) if document]
         content = _lower_keys(documents[0]) if documents else {}  # an echoed ROS topic repeats its message

@@ -20,6 +20,7 @@ _SIZE_NAMES = (("height", "width"), ("image_height", "image_width"), ("yres", "x
 _MATRIX_NAMES = ("camera_matrix", "cameramatrix", "k", "intrinsics", "intrinsic_matrix", "mtx")
 _COEFFICIENT_NAMES = (
     *("distortion_coefficients", "distortion_coeffs", "dist_coeffs", "dist_coeff", "distcoeffs"),
+    *("distcoeff", "dist_coefs", "distortion_parameters", "distortion_coefficient"),
     *("distortion", "dist", "coeffs", "d"),
 )
 _MODEL_NAMES = ("distortion_model", "camera_model", "model", "type")
@@ -69,7 +70,7 @@ def find_views(fields: Fields) -> list[View]:
     """The cameras of the first format that knows these names, and those in the sections below them."""
     views = next((found for read in _FORMATS if (found := list(read(fields)))), [])
     for key, value in fields.items():
-        sections = dict(enumerate(value)) if isinstance(value, list) else {"": value}
+        sections: dict[Any, Any] = dict(enumerate(value)) if isinstance(value, list) else {"": value}
         for index, section in sections.items():
             if isinstance(section, dict):
                 # A section without a size of its own has that of the file.
@@ -149,6 +150,14 @@ def rigid_transform(values: Sequence[float]) -> np.ndarray:
     return matrix
 
 
+def rotation_and_translation(fields: Fields) -> np.ndarray | None:
+    """(4, 4) from R and T, if both are there."""
+    if "r" not in fields or "t" not in fields:
+        return None
+    rotation = np.reshape(numbers(fields, "r", count=9), (3, 3))
+    return rigid_transform(np.column_stack([rotation, numbers(fields, "t", count=3)]).ravel().tolist())
+
+
 def _distortion(coefficients: Sequence[float], fisheye: bool) -> tuple[float, ...]:
     """The coefficients, padded to a length that OpenCV accepts."""
     used = np.trim_zeros(np.array(coefficients, float), "b").tolist()
@@ -199,7 +208,24 @@ def _lens_camera(fields: Fields, values: Sequence[float]) -> Camera:
         coefficients = [(numbers(one_by_one, name, count=1) or [0.0])[0] for name in names]
     else:
         coefficients = numbers(fields, *_COEFFICIENT_NAMES)
+    if not coefficients:
+        _refuse_unread_distortion(fields)
+    named_as_fisheye = "k4" in one_by_one and "p1" not in one_by_one
+    could_be_fisheye = named_as_fisheye or len(coefficients) == len(_FISHEYE_NAMES)
+    states_model = any(name in fields for name in (*_MODEL_NAMES, "fisheye_model"))
+    if could_be_fisheye and any(coefficients) and not states_model:
+        raise FormatError(
+            "its four distortion coefficients could be a fisheye's or a plain lens's. Add distortion_model: "
+            "equidistant for a fisheye, or plumb_bob for k1, k2, p1 and p2"
+        )
     return camera_of(values, _size(fields), coefficients, fisheye)
+
+
+def _refuse_unread_distortion(fields: Fields) -> None:
+    for name, value in fields.items():
+        is_distortion = re.search(r"distort|dist.?co|dist.?par", name) and not re.search(r"model|type", name)
+        if is_distortion and re.search(r"\d\.\d", str(value)):
+            raise FormatError(f"'{name[:40]}' seems to be distortion. Call it distortion_coefficients, or remove it")
 
 
 def _rotation(fields: Fields, *names: str) -> np.ndarray:
@@ -212,7 +238,7 @@ def _rotation(fields: Fields, *names: str) -> np.ndarray:
 
 def _kitti(fields: Fields) -> Iterator[View]:
     """calib_cam_to_cam.txt, and the files of the object and odometry benchmarks."""
-    if "fx" in fields or any(name in fields for name in _MATRIX_NAMES):
+    if any(name in fields for name in ("fx", "k1", *_MATRIX_NAMES)):
         return  # p1 and p2 are then tangential distortion
     for key in fields:
         if found := re.fullmatch(r"p(?:_rect_0)?(\d)", key):
@@ -242,7 +268,9 @@ def _orb_slam(fields: Fields) -> Iterator[View]:
         if found := re.fullmatch(r"(camera\d?)\.fx", key):
             prefix = f"{found[1]}."
             own = {name.removeprefix(prefix): value for name, value in fields.items() if name.startswith(prefix)}
-            yield from (replace(view, name=found[1]) for view in _separate_numbers(shared | own))
+            to_first = numbers(fields, "stereo.t_c1_c2") if found[1] == "camera2" else []
+            step = np.linalg.inv(rigid_transform(to_first)) if to_first else None
+            yield from (replace(view, name=found[1], from_previous=step) for view in _separate_numbers(shared | own))
 
 
 def _scannet(fields: Fields) -> Iterator[View]:
@@ -270,11 +298,13 @@ def _open3d(fields: Fields) -> Iterator[View]:
 
 
 def _opencv_stereo(fields: Fields) -> Iterator[View]:
-    """M1, D1, M2 and D2, as OpenCV's stereo sample writes them, or with K for M."""
+    """M1, D1, M2 and D2, as OpenCV's stereo sample writes them, or with K for M. R and T lead from 1 to 2."""
     for number in "12":
         values = numbers(fields, f"m{number}", f"k{number}")
         if len(values) == 9:
-            yield View(f"camera{number}", camera_of(values, _size(fields), numbers(fields, f"d{number}")))
+            camera = camera_of(values, _size(fields), numbers(fields, f"d{number}"))
+            step = rotation_and_translation(fields) if number == "2" else None
+            yield View(f"camera{number}", camera, from_previous=step)
 
 
 def _matrix(fields: Fields) -> Iterator[View]:

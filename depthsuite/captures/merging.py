@@ -24,7 +24,7 @@ class VoxelCloud:
         self.voxel = voxel
         self._origin: np.ndarray | None = None
         self._keys = [np.zeros(0, np.int64)]
-        self._sums = [np.zeros((0, 7))]  # of x, y, z, red, green, blue and 1; the first entry is thinned
+        self._sums: list[np.ndarray] = [np.zeros((0, 7))]  # of x, y, z, r, g, b and 1; the first entry is thinned
         self._lock = threading.Lock()
 
     def add(self, positions: np.ndarray, colours: np.ndarray) -> None:

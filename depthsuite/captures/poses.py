@@ -65,12 +65,13 @@ def _from_tum(rows: list[list[float]], names: Sequence[str]) -> dict[str, np.nda
 
 
 def _from_log(rows: list[list[float]], names: Sequence[str]) -> dict[str, np.ndarray]:
-    """Redwood lists one pose for each frame, in their order."""
+    """Redwood lists one pose for each frame, under the frame's number."""
     lines = len(_LOG_ROW_LENGTHS)
     if [len(row) for row in rows] != _LOG_ROW_LENGTHS * len(names):
         raise FormatError(
             f"it holds {len(rows)} lines; expected three numbers and a 4x4 matrix for each of {len(names)} frames"
         )
     in_order = sorted(names, key=lambda name: (len(name), name))  # 9 before 10
-    matrices = [np.ravel(rows[start + 1 : start + lines]).tolist() for start in range(0, len(rows), lines)]
+    starts = sorted(range(0, len(rows), lines), key=lambda start: rows[start][0])
+    matrices = [np.ravel(rows[start + 1 : start + lines]).tolist() for start in starts]
     return {name: rigid_transform(matrix) for name, matrix in zip(in_order, matrices, strict=True)}

@@ -10,7 +10,7 @@ from depthsuite.captures.occlusion import drop_hidden
 from depthsuite.captures.projection import project, rasterise, unproject
 from depthsuite.errors import InputError
 from depthsuite.files.clouds import CLOUD_SUFFIXES, read_cloud
-from depthsuite.files.depth import DEPTH_SUFFIXES, as_depth, is_colmap_map, read_depth_and_kind
+from depthsuite.files.depth import DEPTH_SUFFIXES, MAX_STEPS, as_depth, is_colmap_map, read_depth_and_kind
 from depthsuite.files.images import check_size
 from depthsuite.files.lists import LIST_SUFFIXES, is_map, parse_list, parse_map
 from depthsuite.files.orientation import UPRIGHT, Orientation
@@ -40,6 +40,20 @@ class SparseDepth:
     whole_numbers: bool = False
     orientation: Orientation = UPRIGHT
 
+    def check_in_metres(self, scale: float | None, path: Path, other: str) -> None:
+        """Raise if the depth is in steps, such as millimetres. ``other`` is what it must share a unit with."""
+        if self.whole_numbers and scale is None:
+            raise InputError(
+                f"{path} holds whole numbers, and {other} in metres. Give its steps per metre: --scale 1000 for "
+                "millimetres, or 5000 for TUM."
+            )
+        typical = float(np.median(self.depth[self.depth > 0])) if self.depth.any() else 0.0
+        if not self.whole_numbers and scale and typical * scale > MAX_STEPS:
+            raise InputError(
+                f"{path} holds values near {typical:.4g}, and {other} in metres. --scale divides only files of "
+                "integers, not text or floats. Save the depth in metres, or as 16-bit PNGs."
+            )
+
 
 def ambiguous_orientation(photo: Path, points: Path, flag: str) -> InputError:
     return InputError(
@@ -57,12 +71,14 @@ class SparseReader:
         depth_calibration: Of the camera that took the depth maps, if they are not registered to the photos.
         scale: Steps per metre in files of whole numbers.
         orientation: Whether the depth matches the ``upright`` or the ``stored`` photo, if the user said.
+        expects_clouds: Whether the user gave a transform that only 3D points can use.
     """
 
     calibration: Calibration | None = None
     depth_calibration: Calibration | None = None
     scale: float | None = None
     orientation: str | None = None
+    expects_clouds: bool = False
 
     @classmethod
     def from_files(
@@ -79,7 +95,7 @@ class SparseReader:
             return cls(scale=scale, orientation=orientation)
         calibration = read_calibration(intrinsics, extrinsics, camera)
         if not depth_intrinsics and not depth_camera:
-            return cls(calibration, scale=scale, orientation=orientation)
+            return cls(calibration, scale=scale, orientation=orientation, expects_clouds=extrinsics is not None)
         own_file = depth_intrinsics and not depth_intrinsics.samefile(intrinsics)
         second = read_calibration(depth_intrinsics) if depth_intrinsics and own_file else calibration
         choice = depth_camera and depth_camera.lower()
@@ -108,6 +124,11 @@ class SparseReader:
         suffix = path.suffix.lower()
         if suffix in CLOUD_SUFFIXES and not is_colmap_map(path):
             return self._read_cloud(path, size, photo)
+        if self.expects_clouds:
+            raise InputError(
+                f"{path} holds depth in pixels, which extrinsics alone can't move. If a second camera took it, "
+                "give --depth_intrinsics too; otherwise leave the extrinsics out."
+            )
         whole_numbers = False
         if suffix in LIST_SUFFIXES:
             table = parse_table(read_text(path, "a list of u, v, depth"), path)
@@ -157,11 +178,13 @@ class SparseReader:
             # Without a chain, the projection matrices of a stereo pair say where each camera is.
             offset = np.linalg.inv(source.camera.pose) if chained is None else chained
             camera = replace(camera, pose=camera.pose @ offset)
-        if sparse.whole_numbers and self.scale is None and camera.pose[:3, 3].any():
-            raise InputError(
-                f"{path} holds whole numbers, and the offset between the cameras is in metres. Give the steps per "
-                "metre, such as --scale 1000 for millimetres."
-            )
+        if camera.pose[:3, 3].any():
+            sparse.check_in_metres(self.scale, path, "the offset between the cameras is")
         depth = rasterise((camera.project(points) for points, _ in unproject(sparse.depth, source.camera)), size)
+        if sparse.depth.any() and not depth.any():
+            raise InputError(
+                f"None of {path} lands on the photo from a camera {np.linalg.norm(camera.pose[:3, 3]):.3g} m away. "
+                "Expected the transform from the depth camera to the photo's, in metres."
+            )
         drop_hidden(depth)
         return replace(sparse, depth=depth)

@@ -211,7 +211,7 @@ def _sharp_depth(completion: Completion, photo: np.ndarray) -> np.ndarray:
 
 
 def _is_dense(measured: np.ndarray) -> bool:
-    return 2 * np.count_nonzero(measured) > measured.size
+    return 2 * int(np.count_nonzero(measured)) > measured.size
 
 
 def _placed(measured: np.ndarray, size: Size) -> np.ndarray:

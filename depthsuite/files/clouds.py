@@ -1,5 +1,7 @@
 """Files of 3D points."""
 
+import io
+import re
 import struct
 from collections.abc import Iterable
 from pathlib import Path
@@ -20,13 +22,14 @@ MAX_TEXT_PLY_LINES = 6_000_000  # trimesh holds each line as an array of its own
 _ACCEPTED = "3D points: PLY, PCD, .xyz text, or a KITTI or nuScenes .bin scan"
 _KITTI_FLOATS = 4  # x, y, z, reflectance
 _NUSCENES_FLOATS = 5  # x, y, z, intensity, ring
-_VERTEX = np.dtype([("position", "<f4", 3), ("colour", "u1", 3)])
-_PLY_HEADER = """ply
-format binary_little_endian 1.0
-element vertex {count}
-property float x
-property float y
-property float z
+_HEADER_BYTES = 2**16
+# PCL declares "element face 0" with no properties, which trimesh can't read.
+_EMPTY_ELEMENT = re.compile(rb"element \w+ 0\r?\n(?=element|end_header)")
+_OUR_PLY = b"ply\nformat binary_little_endian 1.0\ncomment Written by depthsuite\n"
+_PLY_ELEMENTS = """element vertex {count}
+property {type} x
+property {type} y
+property {type} z
 property uchar red
 property uchar green
 property uchar blue
@@ -43,20 +46,29 @@ def read_cloud(path: Path) -> np.ndarray:
         return readers[path.suffix.lower()](path)
 
 
-def write_cloud(path: Path, parts: Iterable[tuple[np.ndarray, np.ndarray]]) -> int:
+def refuse_other_cloud(path: Path) -> None:
+    """Raise if a file that ``write_cloud`` did not write is at ``path``."""
+    if path.exists():
+        with path.open("rb") as file:
+            if file.read(len(_OUR_PLY)) != _OUR_PLY:
+                raise InputError(f"{path} would be overwritten, and it is not ours. Choose another name, or delete it.")
+
+
+def write_cloud(path: Path, parts: Iterable[tuple[np.ndarray, np.ndarray]], double: bool = False) -> int:
     """Save parts of (N, 3) positions and uint8 (N, 3) colours as one binary PLY, and return the number of points.
 
     Only one part is in memory at a time, which no PLY library offers.
     """
+    vertex = np.dtype([("position", "<f8" if double else "<f4", 3), ("colour", "u1", 3)])
     count = 0
     with atomic_path(path) as partial, TemporaryFile(dir=path.parent) as body, partial.open("wb") as file:
         for positions, colours in parts:
-            vertices = np.empty(len(positions), _VERTEX)
+            vertices = np.empty(len(positions), vertex)
             vertices["position"] = positions
             vertices["colour"] = colours
             body.write(vertices.tobytes())
             count += len(vertices)
-        file.write(_PLY_HEADER.format(count=count).encode())
+        file.write(_OUR_PLY + _PLY_ELEMENTS.format(count=count, type="double" if double else "float").encode())
         body.seek(0)
         copyfileobj(body, file)
     return count
@@ -88,9 +100,10 @@ def _read_ply(path: Path) -> np.ndarray:
                 "for a text PLY. Save it as binary."
             )
         file.seek(0)
-        # trimesh uses the header's words and counts unchecked.
-        with reading(path, _ACCEPTED, KeyError, IndexError, TypeError, OverflowError, SyntaxError, UnboundLocalError):
-            content = load_ply(file, fix_texture=False, skip_materials=True)
+        whole = io.BytesIO(_EMPTY_ELEMENT.sub(b"", file.read(_HEADER_BYTES)) + file.read())
+    # trimesh uses the header's words and counts unchecked.
+    with reading(path, _ACCEPTED, KeyError, IndexError, TypeError, OverflowError, SyntaxError, UnboundLocalError):
+        content = load_ply(whole, fix_texture=False, skip_materials=True)
     if "vertices" not in content:
         raise InputError(f"{path} has no vertices; expected {_ACCEPTED}. Export its points as vertices.")
     declared = content["metadata"]["_ply_raw"]["vertex"]["length"]

@@ -88,9 +88,10 @@ def read_oriented_photo(source: Path | bytes, origin: object = None) -> tuple[np
 
 def _is_deep_colour(image: Image.Image) -> bool:
     """Whether an image that is not yet decoded has 16 bits a colour, of which PIL would keep the top 8."""
-    if image.format not in ("PNG", "TIFF", "PPM") or image.mode not in ("RGB", "RGBA") or not image.tile:
+    tiles = getattr(image, "tile", None)
+    if image.format not in ("PNG", "TIFF", "PPM") or image.mode not in ("RGB", "RGBA") or not tiles:
         return False
-    layout = str(image.tile[0].args)
+    layout = str(tiles[0].args)
     return ";16" in layout or (image.format == "PPM" and "65535" in layout)
 
 

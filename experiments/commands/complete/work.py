@@ -16,7 +16,7 @@ from depthsuite.completion.working_size import WORKING_PIXELS, shrink_photo, shr
 from depthsuite.drawing.pictures import completion_sheet
 from depthsuite.errors import InputError
 from depthsuite.files.atomic import refuse_overwrite
-from depthsuite.files.clouds import write_cloud
+from depthsuite.files.clouds import refuse_other_cloud, write_cloud
 from depthsuite.files.depth import DEPTH_SUFFIXES, INTEGER_SUFFIXES, write_depth
 from depthsuite.files.images import write_picture
 from depthsuite.runtime.digests import file_stamps
@@ -29,6 +29,7 @@ from experiments.commands.jobs import Job, OutputFolder, run_jobs
 
 JUDGED_FRAMES = 9  # of a folder, evenly spaced
 VOXELS_PER_DEPTH = 200  # the default voxel is 1 cm for a scene that is 2 m away
+FLOAT32_VOXELS = 2**17  # this far from the origin, float32 still has 64 steps in a voxel
 NEAREST_MARGIN = 2  # splatting's inverse depth has room for surfaces this much nearer than any point
 EXTRAS = {"preview": "_preview.png", "cloud": ".ply", "uncertainty": "_uncertainty.npy"}
 # These options don't change a frame's files, so a change in them redoes nothing.
@@ -80,6 +81,8 @@ class FileCompleter:
         else:
             job = self._plan(name, out)
             refuse_overwrite(job.outputs.values(), job.inputs)
+            if "cloud" in job.outputs:
+                refuse_other_cloud(job.outputs["cloud"])
             self._complete(job)
         print(f"Wrote {', '.join(map(str, job.outputs.values()))}")
         return 0
@@ -96,9 +99,10 @@ class FileCompleter:
             parameters = options.out / "depth_params.json"
             with OutputFolder(options.out).writing([parameters]):
                 outputs.write_splatting_parameters(parameters, names, self.nearest)
-        if self.merged and self.counts:
-            count = write_cloud(options.merge, [self.merged.points()])
-            print(f"Wrote {options.merge}: {count:,} points, in voxels of {self.merged.voxel:.3g}")
+        if status and options.merge and options.merge.exists():
+            print(f"note: Some frames failed, so {options.merge} is left as it was.", file=sys.stderr)
+        elif self.merged and self.counts:
+            _write_merged(options.merge, self.merged)
         return status
 
     def _survey(self, jobs: list[Job]) -> None:
@@ -106,6 +110,7 @@ class FileCompleter:
         options, prior = self.options, self.completer.prior
         if options.merge:
             refuse_overwrite([options.merge], [path for job in jobs for path in job.inputs])
+            refuse_other_cloud(options.merge)
             if options.merge.resolve() in {path.resolve() for job in jobs for path in job.outputs.values()}:
                 raise InputError(f"{options.merge} is also a frame's result. Choose another --merge.")
         scores, depths, errors = [], [], []
@@ -118,11 +123,8 @@ class FileCompleter:
                 errors.append(error)
                 continue
             depths.append(float(np.median(frame.sparse.depth[frame.sparse.depth > 0])))
-            if options.merge and frame.sparse.whole_numbers and not options.scale:
-                raise InputError(
-                    f"{job.inputs[1]} holds whole numbers, and poses are in metres. Give its steps per metre: "
-                    "--scale 1000 for millimetres, or 5000 for TUM."
-                )
+            if options.poses:
+                frame.sparse.check_in_metres(options.scale, job.inputs[1], "poses are")
         if scores and np.median(scores) < LEAST_AGREEMENT:
             subject = f"The points in {options.sparse} don't fit the photos in {options.image}"
             raise disagreement(subject, float(np.median(scores)))
@@ -181,7 +183,9 @@ class FileCompleter:
         if job.outputs["depth"].suffix.lower() in INTEGER_SUFFIXES:
             outputs.check_fits_sixteen_bits(depth[depth > 0], scale, frame.sparse.whole_numbers, job.inputs[1])
         if "nerfstudio" in job.outputs:
-            outputs.check_fits_sixteen_bits(depth[depth > 0], scale or outputs.NERFSTUDIO_SCALE, False, job.inputs[1])
+            # Far pixels are left missing there, so only the typical depth has to fit.
+            typical = np.median(depth[depth > 0], keepdims=True)
+            outputs.check_fits_sixteen_bits(typical, scale or outputs.NERFSTUDIO_SCALE, False, job.inputs[0])
 
     def _write_maps(self, job: Job, frame: PhotoWithPoints, result: CompletedDepth) -> None:
         """Each lies as the sparse depth does, so that it matches that file and its camera pixel for pixel."""
@@ -214,6 +218,14 @@ class FileCompleter:
             step = max(math.isqrt(depth.size // WORKING_PIXELS), 1)  # finer pixels would share their voxels
             for positions, colours in outputs.coloured_points(depth, photo, camera, step):
                 self.merged.add(transform(pose, positions), colours)
+
+
+def _write_merged(path: Path, cloud: VoxelCloud) -> None:
+    positions, colours = cloud.points()
+    # In map coordinates, such as UTM's, float32 has steps of half a metre.
+    is_far = abs(positions).max(initial=0) > FLOAT32_VOXELS * cloud.voxel
+    count = write_cloud(path, [(positions, colours)], double=bool(is_far))
+    print(f"Wrote {path}: {count:,} points, in voxels of {cloud.voxel:.3g}")
 
 
 def _summary(counts: list[_Counts]) -> str:

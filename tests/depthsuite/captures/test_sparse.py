@@ -9,7 +9,7 @@ from depthsuite.captures.calibration import Calibration, read_calibration
 from depthsuite.captures.calibration_formats import View
 from depthsuite.captures.cameras import Camera
 from depthsuite.captures.sparse import SparseReader
-from depthsuite.files.clouds import write_cloud
+from depthsuite.files.clouds import read_cloud, write_cloud
 from tests.depthsuite.files.examples import K, assert_damage_is_reported, resavings
 
 POINTS = np.float32([[0, 0, 2], [-0.1, -0.05, 1], [-0.2, 0.1, 3], [0.1, -0.1, 4]])
@@ -111,3 +111,19 @@ def test_damaged_scans_are_reported(tmp_path):
 def test_damaged_lists_are_reported(tmp_path):
     (tmp_path / "list.csv").write_text("u,v,depth\n3,2,1.5\n10,7,2.25\n")
     assert_damage_is_reported(tmp_path / "list.csv", read_points)
+
+
+def test_a_ply_with_pcls_empty_face_element(tmp_path):
+    coordinates = "".join(f"property float {axis}\n" for axis in "xyz")
+    header = f"ply\nformat binary_little_endian 1.0\nelement vertex 4\n{coordinates}element face 0\n"
+    header += "element camera 1\nproperty float view_px\nend_header\n"
+    (tmp_path / "a.ply").write_bytes(header.encode() + POINTS.tobytes() + bytes(4))
+    assert np.array_equal(read_cloud(tmp_path / "a.ply"), POINTS)
+
+
+def test_extrinsics_alone_are_refused_for_a_depth_map(tmp_path):
+    (tmp_path / "k.txt").write_text("50 60 14.5 7.25")
+    np.savetxt(tmp_path / "pose.txt", np.eye(4))
+    np.save(tmp_path / "a.npy", np.ones((12, 20)))
+    with pytest.raises(InputError, match="--depth_intrinsics"):
+        SparseReader.from_files(tmp_path / "k.txt", tmp_path / "pose.txt").read(tmp_path / "a.npy", (12, 20))

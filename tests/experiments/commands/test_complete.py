@@ -135,6 +135,33 @@ def test_a_timed_sequence_is_merged_in_the_world_frame(complete):
     assert read_cloud(Path("all.ply"))[:, 2] == pytest.approx(2, abs=0.03)
 
 
+def test_a_merge_keeps_its_units_its_precision_and_other_clouds(complete):
+    far = 5_000_000
+    for index in range(2):
+        trees.save(Path(f"seq/rgb/{index}.png"), trees.frame(0, (48, 64))[0])
+    Path("seq/depth").mkdir()
+    entries = [f"{n} {n} {n + 1}\n1 0 0 0\n0 1 0 0\n0 0 1 {far + n}\n0 0 0 1\n" for n in (1, 0)]
+    Path("poses.log").write_text("".join(entries))
+    Path("k.txt").write_text("60 60 32 24")
+    options = "seq", "seq", "--out=out", "--intrinsics=k.txt", "--poses=poses.log", "--scale=1000", "--whole_cloud"
+
+    def save_walls(unit):
+        for index in range(2):
+            np.save(f"seq/depth/{index}.npy", np.full((48, 64), (2.2 - index) * unit))
+
+    save_walls(1000)
+    complete(*options, "--merge=all.ply", error="Save the depth in metres")
+    save_walls(1)
+    Path("mine.ply").write_text("mine")
+    complete(*options, "--merge=mine.ply", error="not ours")
+    complete(*options, "--merge=all.ply")
+    assert read_cloud(Path("all.ply"))[:, 2] - far == pytest.approx(2.2, abs=0.04)
+    whole = Path("all.ply").read_bytes()
+    Path("seq/depth/1.npy").write_text("broken")
+    complete(*options, "--merge=all.ply", error="left as it was")
+    assert Path("all.ply").read_bytes() == whole and Path("mine.ply").read_text() == "mine"
+
+
 @pytest.mark.parametrize("binary", [False, True])
 def test_a_colmap_model_gives_depth_and_supervision(complete, binary):
     pixels = np.random.default_rng(0).uniform(10, 40, (30, 2))
