@@ -7,6 +7,7 @@ from depthsuite.layered.base import COMPONENTS, LayeredNetwork
 from depthsuite.layered.decoding import Components
 from depthsuite.nn.resizing import unit_range
 from depthsuite.priors import make_prior
+from depthsuite.runtime.hardware import full_precision
 
 DISPARITY_SHIFT = 0.2  # the prior's is unknown, and any shift keeps the order of its depths
 
@@ -21,6 +22,8 @@ class OpaqueLayer(LayeredNetwork):
         self.prior = make_prior(prior)
 
     def forward(self, image: Tensor) -> Components:
-        first = 1 / (unit_range(self.prior.to(image.device)(image)) + DISPARITY_SHIFT)
+        with full_precision(image):  # the prior loads its weights here, and chooses its own precision
+            disparity = self.prior.to(image.device)(image)
+        first = 1 / (unit_range(disparity) + DISPARITY_SHIFT)
         depth = torch.cat([first, torch.zeros_like(first).expand(-1, COMPONENTS - 1, -1, -1)], 1)
         return Components(depth, scale=torch.zeros_like(depth), presence=depth.sign())
