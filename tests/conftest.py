@@ -18,6 +18,19 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--device", default="cuda", help="for the tests marked gpu; cpu checks their code without one")
+
+
+def pytest_configure(config):
+    """Every test assumes a CPU, and so do the processes that it starts. Only ``-m gpu`` sees CUDA.
+
+    A process can't change its mind once it has asked for the devices, so the two kinds never share a run.
+    """
+    if config.option.markexpr != "gpu":
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
 @pytest.fixture(scope="session", autouse=True)
 def isolated(tmp_path_factory):
     """No test reads the user's cache or talks to W&B, and sums are taken in one order."""

@@ -331,7 +331,7 @@ class PredictsUnderAutocast(PlainRefiner):
 
 
 def test_a_tensor_left_on_the_cpu_is_caught(rooms):
-    with pytest.raises(RuntimeError, match="(?i)device"):
+    with pytest.raises(RuntimeError, match=r"two (different )?devices"):
         on_fake_cuda(train, StarryGazer(ForgetsTheDevice([8])), rooms["train"])
 
 
