@@ -9,11 +9,13 @@ from pathlib import Path
 import torch
 
 GROUPS = ("seegroup", "tuples", "stage1", "completion", "loading", "commands", "reports")
+GPU_GROUPS = ("gpu",)  # run by default only where there is one
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=GROUPS, default=GROUPS)
+    default_groups = GROUPS + GPU_GROUPS if torch.cuda.is_available() else GROUPS
+    parser.add_argument("--only", nargs="+", choices=GROUPS + GPU_GROUPS, default=default_groups)
     parser.add_argument("--peer", type=Path, help="a checkout of princeton-vl/SeeGroup; it needs mmengine")
     parser.add_argument("--quick", action="store_true", help="leave out the largest inputs")
     options = parser.parse_args()
