@@ -97,6 +97,6 @@ def test_a_stereo_file_puts_the_second_camera_to_the_right(tmp_path, text):
 @pytest.mark.parametrize(("centre", "is_of_stored"), [("97 129", True), ("129 97", False)])
 def test_the_centre_says_whether_a_camera_is_the_stored_photos(tmp_path, centre, is_of_stored):
     (tmp_path / "k.txt").write_text(f"200 200 {centre}")
-    turned = Orientation(6)
+    turned = Orientation(transposed=True, flipped=(1,))
     found = read_calibration(tmp_path / "k.txt").orientation_for((192, 256), UPRIGHT, turned)
     assert found == (turned if is_of_stored else UPRIGHT)
