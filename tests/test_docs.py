@@ -21,10 +21,14 @@ def commands(page):
     return [shlex.split(line, comments=True) for line in re.findall(r"(?m)^depthsuite (.*)", page.read_text())]
 
 
+def is_a_runs_own(path):
+    return path.suffix == ".ckpt" or path.name in ("config.yaml", "results.json")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_parse_and_links_exist(page, monkeypatch):
     exists = Path.exists
-    monkeypatch.setattr(Path, "exists", lambda path: path.suffix not in (".ckpt", ".yaml", ".json") or exists(path))
+    monkeypatch.setattr(Path, "exists", lambda path: exists(path) or not is_a_runs_own(path))
     for name, *args in [] if page.name in RUN_ELSEWHERE else commands(page):
         if name not in TRAINER_COMMANDS:
             options, flags = _parser().parse_known_args([name, *args])

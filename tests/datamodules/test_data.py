@@ -16,7 +16,7 @@ from datamodules.kitti import KittiDC
 from datamodules.layereddepth import LayeredDepth, LayeredDepthSyn
 from datamodules.nyu import NYU
 from depthsuite import InputError, LayerEstimator
-from depthsuite.files.images import read_photo
+from depthsuite.files.images import read_oriented_photo
 from depthsuite.layered.ordinal import ordinal_levels
 from depthsuite.records.folder import read_results
 from depthsuite.scenes import render_scene
@@ -178,7 +178,9 @@ def test_importing_the_data_modules_stays_offline():
 
 def test_a_folder_is_decoded_once_for_training_until_a_file_changes(tmp_path, monkeypatch):
     root, decoded = trees.folder(tmp_path, count=1), []
-    monkeypatch.setattr("datamodules.folder.read_photo", lambda path: decoded.append(path) or read_photo(path))
+    monkeypatch.setattr(
+        "datamodules.folder.read_oriented_photo", lambda path: decoded.append(path) or read_oriented_photo(path)
+    )
 
     def measured(**settings):
         return Folder(root=str(root), prior=None, crop=None, **settings).samples("train")[0]["measured"]

@@ -57,7 +57,7 @@ def test_the_pass_is_batched_resumable_and_done_once(folder, monkeypatch):
     calls()
     folder(stage1_batch_size=4).setup("test")
     assert sorted(size for _, size in calls()) == [2, 3]
-    monkeypatch.setattr("datamodules.folder.read_photo", None)  # a second pass decodes nothing
+    monkeypatch.setattr("datamodules.folder.read_oriented_photo", None)  # a second pass decodes nothing
     folder().setup("test")
     assert not calls()
 
@@ -131,7 +131,7 @@ def test_ranks_divide_a_shared_cache_and_fill_their_own(folder, monkeypatch):
     ranks = [Path(f"rank{pid}").read_text() for pid, _ in calls()]
     assert [ranks.count(str(rank)) for rank in range(4)] == [4, 0, 3, 7]
     monkeypatch.setenv("DEPTHSUITE_CACHE", "shared")
-    monkeypatch.setattr("datamodules.folder.read_photo", None)  # nor does one process decode them again
+    monkeypatch.setattr("datamodules.folder.read_oriented_photo", None)  # nor does one process decode them again
     folder().setup("test")
 
 
