@@ -70,7 +70,7 @@ def find_views(fields: Fields) -> list[View]:
     """The cameras of the first format that knows these names, and those in the sections below them."""
     views = next((found for read in _FORMATS if (found := list(read(fields)))), [])
     for key, value in fields.items():
-        sections: dict[Any, Any] = dict(enumerate(value)) if isinstance(value, list) else {"": value}
+        sections = dict(enumerate(value)) if isinstance(value, list) else {"": value}
         for index, section in sections.items():
             if isinstance(section, dict):
                 # A section without a size of its own has that of the file.
@@ -201,7 +201,7 @@ def _is_fisheye(fields: Fields) -> bool:
 def _lens_camera(fields: Fields, values: Sequence[float]) -> Camera:
     """A camera with the size and the lens that stand beside its matrix."""
     fisheye = _is_fisheye(fields)
-    section = next((fields[name] for name in _COEFFICIENT_NAMES if isinstance(fields.get(name), dict)), {})
+    section: Fields = next((fields[name] for name in _COEFFICIENT_NAMES if isinstance(fields.get(name), dict)), {})
     one_by_one = section if "k1" in section else fields
     if "k1" in one_by_one:
         names = _FISHEYE_NAMES if fisheye else _RADIAL_NAMES

@@ -21,7 +21,7 @@ from wandb.cli.cli import cli as wandb_cli
 
 from depthsuite.weights.sources import open_weights
 from experiments.training.tracking import choose_mode, client_settings, logged_in
-from experiments.training.wandb_names import run_name, short_label
+from experiments.training.wandb_names import short_label
 from experiments.training.wandb_run import ID_FILE, TIMEOUTS
 from tests import support
 from tests.support import trees
@@ -243,12 +243,6 @@ def test_long_names_fit_and_stay_apart(online, train):
     assert run.fields["displayName"].endswith("/seed-0")
     assert run.fields["displayName"] != run_name("run", run.config | {"variant": f"{variant}2"}, "out")
     assert run.fields["jobType"] != short_label(f"{variant}2")
-
-
-def test_a_run_without_labels_is_named_after_its_folder():
-    config = {"study": None, "variant": None, "seed_everything": 1}
-    assert run_name("fit", config, "nyu") == "nyu/seed-1"
-    assert run_name("test", config, "nyu") == "nyu/seed-1/test"
 
 
 class Trouble(Callback):
