@@ -19,7 +19,7 @@ NERFSTUDIO_SCALE = 1000  # the inverse of its default depth_unit_scale_factor
 SPLATTING_STEPS = 2**16  # the reference code of 3D Gaussian Splatting divides its PNGs by this
 
 
-def check_fits_sixteen_bits(points: np.ndarray, scale: float | None, whole_numbers: bool, origin: Path) -> None:
+def check_fits_sixteen_bits(points: np.ndarray, scale: float | None, whole_numbers: bool, origin: object) -> None:
     """Raise unless the (N,) points themselves, times ``scale``, can be stored as whole numbers."""
     steps = points * (scale or 1)
     times = f", times {scale:g}," if scale else ""

@@ -185,7 +185,7 @@ class FileCompleter:
         if "nerfstudio" in job.outputs:
             # Far pixels are left missing there, so only the typical depth has to fit.
             typical = np.median(depth[depth > 0], keepdims=True)
-            outputs.check_fits_sixteen_bits(typical, scale or outputs.NERFSTUDIO_SCALE, False, job.inputs[0])
+            outputs.check_fits_sixteen_bits(typical, scale or outputs.NERFSTUDIO_SCALE, False, "Its typical depth")
 
     def _write_maps(self, job: Job, frame: PhotoWithPoints, result: CompletedDepth) -> None:
         """Each lies as the sparse depth does, so that it matches that file and its camera pixel for pixel."""

@@ -21,7 +21,7 @@ from wandb.cli.cli import cli as wandb_cli
 
 from depthsuite.weights.sources import open_weights
 from experiments.training.tracking import choose_mode, client_settings, logged_in
-from experiments.training.wandb_names import short_label
+from experiments.training.wandb_names import run_name, short_label
 from experiments.training.wandb_run import ID_FILE, TIMEOUTS
 from tests import support
 from tests.support import trees
