@@ -6,16 +6,18 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from depthsuite.scenes.halls import hall, storeroom
 from depthsuite.scenes.raycast import Hit, Window, cast
 from depthsuite.scenes.rooms import room, tabletop
 from depthsuite.scenes.shading import photograph
-from depthsuite.scenes.streets import street
+from depthsuite.scenes.streets import avenue, street
 from depthsuite.scenes.world import Shot, Solid, Viewpoint, World
 
 # Part of every cache key: raise it when a seed's pixels change.
 RENDERER_VERSION = 1
 
-SceneKind = Literal["room", "street", "tabletop", "glass_room", "glass_tabletop"]
+# A kind's position seeds its scenes, so a new one goes at the end.
+SceneKind = Literal["room", "street", "tabletop", "glass_room", "glass_tabletop", "hall", "storeroom", "avenue"]
 
 # A layout is judged on a small picture, and drawn again if it fails.
 PREVIEW_SIZE = (18, 24)
@@ -35,6 +37,9 @@ _RECIPES: dict[SceneKind, _Recipe] = {
     "tabletop": _Recipe(tabletop, least_median_depth=0.3),
     "glass_room": _Recipe(room, least_median_depth=1.5, glass_share=0.45),
     "glass_tabletop": _Recipe(tabletop, least_median_depth=0.3, glass_share=0.6),
+    "hall": _Recipe(hall, least_median_depth=2.2),
+    "storeroom": _Recipe(storeroom, least_median_depth=1.5),
+    "avenue": _Recipe(avenue, least_median_depth=8.0),
 }
 
 

@@ -22,7 +22,7 @@ def room(world: World) -> Shot:
     width = world.log_between(2.4, 7)
     length = world.log_between(3, 10)
     height = world.between(2.4, 3.2)
-    _shell(world, width, length, height)
+    shell(world, width, length, height)
 
     # The camera stands near one end of the room, most often right at it.
     eye_x = world.between(-0.38, 0.38) * width
@@ -49,11 +49,11 @@ def room(world: World) -> Shot:
     axes = rotation(yaw, pitch=world.rng.normal(0.2, 0.13), roll=world.rng.normal(0, 0.035))
     eye = np.array([eye_x, eye_height, eye_z])
     camera = Viewpoint(eye, axes, field_of_view=np.radians(world.rng.normal(63, 7)))
-    return Shot(world.solids, camera, _ceiling_light(world, width, length, height))
+    return Shot(world.solids, camera, ceiling_light(world, width, length, height))
 
 
 def tabletop(world: World) -> Shot:
-    _shell(world, width=5, length=5, height=2.7)
+    shell(world, width=5, length=5, height=2.7)
     width = world.between(0.8, 2)
     length = world.between(0.7, 1.5)
     with world.place():
@@ -75,16 +75,16 @@ def tabletop(world: World) -> Shot:
     target = np.array([0, 0.8, 0])
     eye = target - axes[:, 2] * world.log_between(0.5, 1.5)
     camera = look_at(eye, target, degrees=world.between(45, 75), roll=world.rng.normal(0, 0.06))
-    return Shot(world.solids, camera, _ceiling_light(world, width=3, length=3, height=2.7))
+    return Shot(world.solids, camera, ceiling_light(world, width=3, length=3, height=2.7))
 
 
-def _ceiling_light(world: World, width: float, length: float, height: float) -> Viewpoint:
+def ceiling_light(world: World, width: float, length: float, height: float) -> Viewpoint:
     x = world.between(-0.35, 0.35) * width
     z = world.between(-0.35, 0.35) * length
     return look_at((x, height - 0.35, z), (x * 0.8, 0, z * 0.8 + 0.3), degrees=140)
 
 
-def _shell(world: World, width: float, length: float, height: float) -> None:
+def shell(world: World, width: float, length: float, height: float) -> None:
     """The floor, the ceiling and four furnished walls, centred on the origin."""
     paint = _paint(world)
     trim = world.material(TextureKind.WOOD, pale=world.chance(0.6))

@@ -28,6 +28,22 @@ def street(world: World) -> Shot:
     return Shot(world.solids, camera, sun, outdoors=True)
 
 
+def avenue(world: World) -> Shot:
+    """A street through a long lens, as a crop of a driving camera shows it, with more that is thin or leafy."""
+    shot = street(world)
+    yaw = world.rng.normal(0, 0.35)
+    for _ in range(world.count(3, 12)):
+        ahead = world.log_between(6, 60)
+        bearing = world.rng.normal(yaw, 0.2)
+        at = shot.camera.position[0] + ahead * np.sin(bearing), 0, ahead * np.cos(bearing)
+        with world.place(at, yaw=world.rng.normal(0, 0.8)):
+            build = world.pick_weighted(_IN_VIEW)
+            build(world)
+    axes = rotation(yaw, pitch=world.rng.normal(0.05, 0.04), roll=world.rng.normal(0, 0.015))
+    camera = Viewpoint(shot.camera.position, axes, field_of_view=np.radians(world.between(24, 45)))
+    return replace(shot, solids=world.solids, camera=camera)
+
+
 def _road(world: World, half_road: float) -> None:
     grey = world.between(0.3, 0.6)
     asphalt = replace(world.material(TextureKind.NOISE), colour=(grey, grey, grey), gloss=0.0)
@@ -123,5 +139,10 @@ def _post(world: World) -> None:
         world.add(world.pick(Shape.BOX, Shape.BALL), (0, height - 0.6, -0.1), (0.7, 0.7, 0.05), sign)
 
 
+def _bush(world: World) -> None:
+    furniture.crown(world, base=-0.3, size=world.between(0.8, 2.5))
+
+
 # How often each is chosen, relative to the others.
 _ON_PAVEMENTS: dict[Callable[[World], object], int] = {_tree: 2, _post: 2, furniture.person: 1, furniture.railing: 1}
+_IN_VIEW: dict[Callable[[World], object], int] = {**_ON_PAVEMENTS, _post: 4, _car: 2, _bush: 1}
