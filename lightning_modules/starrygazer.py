@@ -1,6 +1,7 @@
 """StarryGazer's stage 2, and the ``test`` path of every completion method."""
 
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal, cast
 
@@ -9,7 +10,7 @@ import torch
 from torch import Tensor
 
 from depthsuite.batches import Batch, Completion, ScoredBatch, Split
-from depthsuite.completion.losses import CompletionLoss
+from depthsuite.completion.losses import CompletionLoss, Example
 from depthsuite.completion.networks.guided import GuidedRefiner
 from depthsuite.completion.patterns import Pattern
 from depthsuite.completion.refiner import Refiner, checked, complete_batch
@@ -20,6 +21,7 @@ from depthsuite.errors import InputError
 from depthsuite.nn.criterion import LossFunction
 from depthsuite.runtime.hardware import full_precision
 from depthsuite.runtime.seeding import seeded
+from depthsuite.weights.checkpoints import Checkpoint
 from lightning_modules.base import Experiment
 from lightning_modules.completion_scores import CompletionScores
 from lightning_modules.optimisation import OptimizerFactory, SchedulerFactory
@@ -103,6 +105,12 @@ class StarryGazer(Experiment):
         """Every evaluation goes through this, so a subclass that overrides it is scored by its own."""
         return complete_batch(self.network, batch)
 
+    def load_network(self, checkpoint: Checkpoint) -> None:
+        """A ``GuidedRefiner`` may have optional parts that the checkpoint lacks. They keep their neutral start."""
+        if isinstance(self.network, GuidedRefiner):
+            checkpoint = replace(checkpoint, weights=self.network.with_added_parts(checkpoint.weights))
+        super().load_network(checkpoint)
+
     def check_fields(self, split: Split, fields: Collection[str]) -> None:
         needed_by = dict.fromkeys(self.network.required_fields(), type(self.network).__name__)
         if split in ("train", "val"):
@@ -184,15 +192,16 @@ class StarryGazer(Experiment):
             needed_by["measured"] = f"The pattern '{self.pattern.text}'"
         return needed_by
 
-    def _example(self, kind: Target, batch: Batch) -> tuple[Batch, Tensor]:
+    def _example(self, kind: Target, batch: Batch) -> tuple[Example, Tensor]:
         """The batch with the prior and the points to give the network, and the (B, 1, H, W) target."""
-        example = cast(Batch, dict(batch))
+        example = cast(Example, dict(batch))
         if "prior" not in example:  # the network does not read it
             example["prior"] = torch.zeros_like(batch["image"][:, :1], dtype=torch.float32)
         if kind == "held_out":
             example["sparse"], target = hold_out_points(batch["measured"])
         else:
             clean_target = batch["depth"] if kind == "truth" else self.pairs(batch)
+            example["clean_target"] = clean_target
             example["prior"], target = self.augmentation(example, clean_target)
             if "region" in batch:
                 target = target * batch["region"]

@@ -17,6 +17,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from depthsuite.batches import Batch, frame_of, move
+from depthsuite.completion.fitting.alignment import typical_depth
 from depthsuite.completion.synthesis.fields import layered_field, uniform
 from depthsuite.errors import InputError
 from depthsuite.runtime.seeding import seeded
@@ -34,6 +35,10 @@ OUTLIER_FACTOR_RANGE = (1.3, 3)  # too near or too far
 GHOST_MAX_DOWN = 8  # the parallax between lidar and camera, in pixels
 GHOST_MAX_SIDEWAYS = 6
 GHOST_DEPTH_RATIO = 1.3  # background is at least this many times as far as the pixel that it lands on
+STRAY_FACTOR_RANGE = (2, 8)  # always too far
+MAX_PARALLAX = 1000  # in pixels
+PARALLAX_STEPS = 4  # the distances at which a pixel looks for background
+PARALLAX_SHARE_RANGE = (0.2, 0.6)  # of the points in the band along an edge that come from behind it
 
 
 def _keep(depth: Tensor, where: Tensor) -> Tensor:
@@ -170,6 +175,41 @@ def _ghosts(depth: Tensor, share: float, batch: Batch) -> Tensor:
     return torch.where(sees_background & (torch.rand_like(depth) < share), shifted, depth)
 
 
+def _strays(depth: Tensor, share: float, batch: Batch) -> Tensor:
+    """Puts ``share`` of the points several times too far, as glass and mirrors do."""
+    smallest, largest = STRAY_FACTOR_RANGE
+    factor = torch.empty_like(depth).uniform_(math.log(smallest), math.log(largest)).exp()
+    return torch.where(torch.rand_like(depth) < share, depth * factor, depth)
+
+
+def _parallax(depth: Tensor, pixels: float, batch: Batch) -> Tensor:
+    """Mixes background into a band along one side of each object, as a lidar above or beside the camera does.
+
+    The band's width follows the step in disparity, and is ``pixels`` for an object at the typical depth
+    before a far background. It needs dense depth, so it goes before the step that thins the points.
+    """
+    height, width = depth.shape[-2:]
+    direction = math.pi * float(torch.rand(()))  # from the right, through down, to the left
+    shift = pixels * typical_depth(depth) / depth.clamp_min(1e-9)
+    background = depth
+    for step in range(PARALLAX_STEPS, 0, -1):  # the closest background is the last to be written
+        distance = pixels * step / PARALLAX_STEPS
+        down = min(round(distance * math.sin(direction)), height - 1)
+        right = max(min(round(distance * math.cos(direction)), width - 1), 1 - width)
+        behind = F.pad(depth, (right, -right, down, -down))
+        reaches = shift * (1 - depth / behind.clamp_min(1e-9)) > distance - pixels / PARALLAX_STEPS
+        background = torch.where((depth > 0) & (behind > GHOST_DEPTH_RATIO * depth) & reaches, behind, background)
+    # A scan line tends to hit one surface for a stretch, so the draws of a row are alike.
+    draw = (torch.rand_like(depth) + torch.rand_like(depth[..., :1])) / 2
+    return torch.where(draw < uniform(depth, *PARALLAX_SHARE_RANGE), background, depth)
+
+
+def _rounding(depth: Tensor, share: float, batch: Batch) -> Tensor:
+    """Rounds depth to steps of ``share`` of the typical depth. No point is rounded to 0."""
+    step = share * typical_depth(depth)
+    return _keep((depth / step).round().clamp_min(1) * step, depth > 0)
+
+
 def _sensor(depth: Tensor, amount: float, batch: Batch) -> Tensor:
     """The points at the pixels that the real sensor measured."""
     if "measured" not in batch:
@@ -200,6 +240,9 @@ STEPS = {
     "noise": StepKind(_noise, max_amount=1),
     "outliers": StepKind(_outliers, max_amount=1),
     "ghosts": StepKind(_ghosts, max_amount=1),
+    "strays": StepKind(_strays, max_amount=1),
+    "parallax": StepKind(_parallax, max_amount=MAX_PARALLAX),
+    "rounding": StepKind(_rounding, max_amount=1),
 }
 
 

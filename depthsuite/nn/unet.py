@@ -23,8 +23,10 @@ class UNet(nn.Module):
         self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in pairwise(widths))
         self.up = nn.ModuleList(ResidualUnit(width) for width in widths[:-1])
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        skips = [self.stem(inputs.contiguous(memory_format=torch.channels_last))]
+    def forward(self, inputs: Tensor, hint: Tensor | None = None) -> Tensor:
+        """``hint`` has the shape of the result, and is added to the first layer's output."""
+        first = self.stem(inputs.contiguous(memory_format=torch.channels_last))
+        skips = [first if hint is None else first + hint]
         for down in self.down:
             skips.append(down(skips[-1].relu()))
         features = skips.pop()

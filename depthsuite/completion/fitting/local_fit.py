@@ -12,6 +12,7 @@ The fit is at half size, in log depth, with the points' unit divided out. In sha
 image's size in blocks: half size is (2h, 2w) and full size is (4h, 4w).
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -28,15 +29,16 @@ PENALTIES = {"distance": 2.0, "prior_difference": 1.6, "colour_difference": 6.0}
 RIDGES = {"log_slope_ridge": -3.5, "log_gain_ridge": -7.0, "expected_gain": 0.6}
 
 MAX_LOG_DEPTH = 9  # either side of the points' typical depth
+DISTANCE_SOFTENING = 0.1  # in squared radii; keeps the weight of a point on the pixel itself finite
+PADDING_LOGIT = -1e4  # finite, so that a block without any point still has weights
 
 _SIGNED_LOG_GAIN = 40  # the slope of ``signed_log`` at zero; it is about linear up to 1 / this
 _RADIUS_NEIGHBOUR = 3  # the index of the point whose distance is a block's radius: the fourth nearest
 _LEAST_RADIUS = 2  # in pixels
-_DISTANCE_SOFTENING = 0.1  # in squared radii; keeps the weight of a point on the pixel itself finite
-_PADDING_LOGIT = -1e4  # finite, so that a block without any point still has weights
 _LOG_SLOPE_RIDGE_RANGE = (-9, 6)
 _LOG_GAIN_RIDGE_RANGE = (-11, 4)
 _ROUNDING_RIDGE = 1e-5  # as a share of the raw second moments, whose rounding can leave a variance below zero
+_MEAN_DEPTH = 3  # the index of z among the moments
 _LEAST_DISPARITY = 1e-4
 _LEAST_VARIANCE = 1e-6
 # How far a fit may extrapolate from the weighted mean of its points.
@@ -51,7 +53,7 @@ def signed_log(log_ratio: Tensor) -> Tensor:
     return log_ratio.sign() * (log_ratio.abs() * _SIGNED_LOG_GAIN + 1).log()  # log1p is far slower on a CPU
 
 
-class _Regression(NamedTuple):
+class Regression(NamedTuple):
     """What a fit needs besides its weights. Depth and prior are relative to those of each block's nearest point.
 
     Attributes:
@@ -63,6 +65,14 @@ class _Regression(NamedTuple):
     products: Tensor
     depth_origin: Tensor
     pixel_prior: Tensor
+
+
+class Solution(NamedTuple):
+    """A solved fit: the weighted mean of z, the fit's change from that mean, and the variance that it leaves."""
+
+    mean: Tensor
+    change: Tensor
+    residual_variance: Tensor
 
 
 class LocalProblem:
@@ -81,12 +91,14 @@ class LocalProblem:
         valid: (B, 1, 4h, 4w) True at the points.
         points: (B, 1, 4h, 4w) log depth of the points, 0 elsewhere.
         near_depth, near_prior: (B, h, w, 1, K) ``points`` and ``prior`` at each block's neighbours.
+        near_colour: (B, h, w, 3, K) ``colour`` at them.
         radius: (B, h, w, 1, 1) size of each block's neighbourhood in pixels. Offsets are in this unit, so
             that the same settings suit any density of points.
         down, right: (B, h, w, 1, K) offsets of the neighbours from the block's centre.
         pixel_offset: (B, 2, 2h, 2w) offsets, down and right, of each pixel from its block's centre.
         squared_distance: (B, h, w, 4, K) from each pixel to each neighbour.
-        costs: (B, h, w, 4, 3, K) how each neighbour differs from each pixel, in the order of ``PENALTIES``.
+        costs: (B, h, w, 4, K) for each of ``PENALTIES``: how each neighbour differs from each pixel.
+        in_log_depth, in_disparity: What the two kinds of fit need besides their weights.
     """
 
     def __init__(self, image: Tensor, prior: Tensor, sparse: Tensor) -> None:
@@ -104,7 +116,7 @@ class LocalProblem:
 
         self.neighbours = find_neighbours(self.valid)
         at_neighbours = self.neighbours.read(torch.cat([self.points, self.prior, self.colour], 1)).mT
-        self.near_depth, self.near_prior, near_colour = at_neighbours.split([1, 1, 3], dim=-2)
+        self.near_depth, self.near_prior, self.near_colour = at_neighbours.split([1, 1, 3], dim=-2)
 
         down_to_edge = self.neighbours.down[..., _RADIUS_NEIGHBOUR, None]
         right_to_edge = self.neighbours.right[..., _RADIUS_NEIGHBOUR, None]
@@ -119,18 +131,17 @@ class LocalProblem:
         self.pixel_offset = from_blocks(torch.cat([pixel_down, pixel_right], -1))
         self.squared_distance = (self.down - pixel_down).square() + (self.right - pixel_right).square()
 
-        self.costs = self._costs(near_colour)
-        self._in_log_depth = self._regression(self.near_depth, self.near_prior, self.half_prior)
-        self._in_disparity = self._regression(
+        self.costs = self._costs()
+        self.in_log_depth = self._regression(self.near_depth, self.near_prior, self.half_prior)
+        self.in_disparity = self._regression(
             (-self.near_depth).exp(), (-self.near_prior).exp(), (-self.half_prior).exp()
         )
 
     def baseline(self) -> tuple[Tensor, Tensor]:
         """``fit`` in log depth, with fixed settings."""
-        costs = self.costs.unbind(-2)
-        logit_terms = [-penalty * cost for penalty, cost in zip(PENALTIES.values(), costs, strict=True)]
+        distance, prior_difference, colour_difference = (PENALTIES[name] * self.costs[name] for name in PENALTIES)
         ridges = torch.cat([torch.full_like(self.half_prior, value) for value in RIDGES.values()], 1)
-        return self.fit(torch.stack(logit_terms).sum(0), ridges, in_disparity=False)
+        return self.fit(-(distance + prior_difference + colour_difference), ridges, in_disparity=False)
 
     def fit(self, logits: Tensor, ridges: Tensor, in_disparity: bool) -> tuple[Tensor, Tensor]:
         """Solve at every pixel.
@@ -144,32 +155,15 @@ class LocalProblem:
         Returns:
             (B, 1, 2h, 2w) log depth, and the points' relative scatter about the fit in the same shape.
         """
-        regression = self._in_disparity if in_disparity else self._in_log_depth
-        weights = logits.masked_fill(~self.neighbours.found, _PADDING_LOGIT).softmax(-1)
-        # Weighted means: x is that of x, xy is that of x * y, and so on.
-        x, y, p, z, xx, xy, xp, yy, yp, pp, xz, yz, pz, zz = from_blocks(weights @ regression.products).split(1, 1)
-        mean = regression.depth_origin + z
+        regression = self.in_disparity if in_disparity else self.in_log_depth
+        weights = logits.masked_fill(~self.neighbours.found, PADDING_LOGIT).softmax(-1)
+        moments = from_blocks(weights @ regression.products).split(1, 1)
+        mean = regression.depth_origin + moments[_MEAN_DEPTH]
         # Differences of log depth are relative already; those of disparity become so over their mean.
-        squared_scale = mean.clamp_min(_LEAST_DISPARITY).square() if in_disparity else torch.ones_like(mean)
-
-        log_slope_ridge, log_gain_ridge, expected_gain = ridges.split(1, 1)
-        slope_ridge = log_slope_ridge.clamp(*_LOG_SLOPE_RIDGE_RANGE).exp() + _ROUNDING_RIDGE * (xx + yy).detach()
-        gain_ridge = log_gain_ridge.clamp(*_LOG_GAIN_RIDGE_RANGE).exp() * squared_scale + _ROUNDING_RIDGE * pp.detach()
-
-        # The normal equations, in covariances, which eliminate the shift.
-        cov_xz = xz - x * z
-        cov_yz = yz - y * z
-        cov_pz = pz - p * z
-        slope_x, slope_y, gain = _solve_symmetric(
-            first_row=(xx - x * x + slope_ridge, xy - x * y, xp - x * p),
-            second_row=(yy - y * y + slope_ridge, yp - y * p),
-            third_row=pp - p * p + gain_ridge,
-            right_side=(cov_xz, cov_yz, cov_pz + gain_ridge * expected_gain),
-        )
-
+        squared_scale = mean.clamp_min(_LEAST_DISPARITY).square() if in_disparity else 1.0
         pixel_y, pixel_x = self.pixel_offset.split(1, 1)
-        change = slope_x * (pixel_x - x) + slope_y * (pixel_y - y) + gain * (regression.pixel_prior - p)
-        residual_variance = (zz - z * z - slope_x * cov_xz - slope_y * cov_yz - gain * cov_pz).abs()
+        pixel = pixel_x, pixel_y, regression.pixel_prior
+        _, change, residual_variance = solve_fit(moments, ridges.split(1, 1), pixel, squared_scale)
         scatter = (residual_variance / squared_scale + _LEAST_VARIANCE).sqrt().detach()
         if in_disparity:
             mean = mean.clamp_min(_LEAST_DISPARITY)
@@ -186,20 +180,18 @@ class LocalProblem:
         """(B, 1, 4h, 4w) log depth as depth of the input's size and unit."""
         return self.unpad(log_depth).clamp(-MAX_LOG_DEPTH, MAX_LOG_DEPTH).exp() * self.unit
 
-    def _costs(self, near_colour: Tensor) -> Tensor:
-        """``costs``, given the neighbours' (B, h, w, 3, K) colours."""
+    def _costs(self) -> dict[str, Tensor]:
         pixel_colour = to_blocks(F.avg_pool2d(self.colour, 2))
-        band_differences = [
-            (pixel_colour[..., band, None] - near_colour[..., band, None, :]).abs() for band in range(3)
+        red, green, blue = [
+            (pixel_colour[..., band, None] - self.near_colour[..., band, None, :]).abs() for band in range(3)
         ]
-        costs = {
-            "distance": (self.squared_distance + _DISTANCE_SOFTENING).log(),
+        return {
+            "distance": (self.squared_distance + DISTANCE_SOFTENING).log(),
             "prior_difference": signed_log(to_blocks(self.half_prior) - self.near_prior).abs(),
-            "colour_difference": torch.stack(band_differences).mean(0),
+            "colour_difference": (red + green + blue) / 3,
         }
-        return torch.stack([costs[name] for name in PENALTIES], dim=-2)
 
-    def _regression(self, near_depth: Tensor, near_prior: Tensor, pixel_prior: Tensor) -> _Regression:
+    def _regression(self, near_depth: Tensor, near_prior: Tensor, pixel_prior: Tensor) -> Regression:
         """Measuring from each block's nearest point keeps the moments small enough for float32."""
         nearest_depth = near_depth[..., :1]
         nearest_prior = near_prior[..., :1]
@@ -210,7 +202,39 @@ class LocalProblem:
         products = [x, y, p, z, x * x, x * y, x * p, y * y, y * p, p * p, x * z, y * z, p * z, z * z]
         origins = torch.cat([nearest_depth, nearest_prior], -1).expand(-1, -1, -1, PIXELS_PER_BLOCK, -1)
         depth_origin, prior_origin = from_blocks(origins).split(1, 1)
-        return _Regression(torch.cat(products, -2).mT, depth_origin, pixel_prior - prior_origin)
+        return Regression(torch.cat(products, -2).mT, depth_origin, pixel_prior - prior_origin)
+
+
+def solve_fit(
+    moments: Sequence[Tensor], ridges: Sequence[Tensor], at: Triple, squared_scale: Tensor | float
+) -> Solution:
+    """Solve the weighted fit and evaluate it. All the tensors broadcast to one shape.
+
+    Args:
+        moments: The weighted means of ``Regression.products``.
+        ridges: In the order of ``RIDGES``.
+        at: The x, y and p to evaluate at.
+        squared_scale: Of z and p, by which the gain's ridge is multiplied.
+    """
+    x, y, p, z, xx, xy, xp, yy, yp, pp, xz, yz, pz, zz = moments  # x is the mean of x, xy that of x * y, and so on
+    log_slope_ridge, log_gain_ridge, expected_gain = ridges
+    slope_ridge = log_slope_ridge.clamp(*_LOG_SLOPE_RIDGE_RANGE).exp() + _ROUNDING_RIDGE * (xx + yy).detach()
+    gain_ridge = log_gain_ridge.clamp(*_LOG_GAIN_RIDGE_RANGE).exp() * squared_scale + _ROUNDING_RIDGE * pp.detach()
+
+    # The normal equations, in covariances, which eliminate the shift.
+    cov_xz = xz - x * z
+    cov_yz = yz - y * z
+    cov_pz = pz - p * z
+    slope_x, slope_y, gain = _solve_symmetric(
+        first_row=(xx - x * x + slope_ridge, xy - x * y, xp - x * p),
+        second_row=(yy - y * y + slope_ridge, yp - y * p),
+        third_row=pp - p * p + gain_ridge,
+        right_side=(cov_xz, cov_yz, cov_pz + gain_ridge * expected_gain),
+    )
+    at_x, at_y, at_p = at
+    change = slope_x * (at_x - x) + slope_y * (at_y - y) + gain * (at_p - p)
+    residual_variance = (zz - z * z - slope_x * cov_xz - slope_y * cov_yz - gain * cov_pz).abs()
+    return Solution(z, change, residual_variance)
 
 
 def _solve_symmetric(

@@ -1,4 +1,4 @@
-"""The half-size input channels of ``GuidedRefiner``. Shapes are as in ``LocalProblem``.
+"""The input channels of ``GuidedRefiner``. Shapes are as in ``LocalProblem``.
 
 Each channel is scaled and shifted to be of order one. Trained weights depend on these
 factors, on the sizes of the blurs, and on the channels' order.
@@ -9,13 +9,16 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from depthsuite.completion.fitting.blocks import BLOCK, from_blocks
+from depthsuite.completion.fitting.cross_validation import leave_one_out_errors
 from depthsuite.completion.fitting.local_fit import LocalProblem, signed_log
-from depthsuite.nn.resizing import high_pass
+from depthsuite.nn.resizing import blur, high_pass
 
 SCENE_CHANNELS = 24
 STATE_CHANNELS = 8
+TRUST_CHANNELS = 8
 
 _MEDIAN_NEIGHBOURS = 7
+_REGION_BLOCKS = 8  # the side of the region over which errors are averaged
 
 
 def scene_features(problem: LocalProblem) -> Tensor:
@@ -63,6 +66,17 @@ def state_features(problem: LocalProblem, estimate: Tensor, scatter: Tensor) -> 
     has_point = F.max_pool2d(problem.valid.float(), 2)
     log_depth = estimate.clamp(-3, 3)
     return torch.cat([signed_log(torch.cat(log_ratios, 1)), residual_at_points, has_point, log_depth], dim=1)
+
+
+def trust_features(problem: LocalProblem) -> Tensor:
+    """(B, TRUST_CHANNELS, h, w): how well the points are predicted, with the prior and without it.
+
+    The errors are those of each block's nearest point, and their size there, nearby and over the whole image.
+    """
+    errors = signed_log(leave_one_out_errors(problem) * 2)
+    size = errors.abs()
+    overall = size.mean((2, 3), keepdim=True).expand_as(size)
+    return torch.cat([errors, size - 0.5, blur(size, _REGION_BLOCKS) * 2 - 1, overall * 2 - 1], dim=1)
 
 
 def _median_of_neighbours(values: Tensor) -> Tensor:

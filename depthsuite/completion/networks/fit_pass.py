@@ -64,26 +64,25 @@ class FitPass(nn.Module):
                 parameter[EMBEDDING_CHANNELS:] = 0
 
     def forward(
-        self, problem: LocalProblem, features: Tensor, estimate: Tensor, scatter: Tensor
+        self, problem: LocalProblem, features: Tensor, estimate: Tensor, scatter: Tensor, hint: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The next features, estimate and scatter.
 
         Args:
             features: (B, inputs, 2h, 2w). Those returned have ``widths[0]`` channels.
             estimate, scatter: (B, 1, 2h, 2w), as ``LocalProblem.fit`` returns them.
+            hint: (B, widths[0], 2h, 2w), added to the U-Net's first layer.
         """
         state = state_features(problem, estimate, scatter).to(features)
-        features = self.unet(torch.cat([features, state], 1))
+        features = self.unet(torch.cat([features, state], 1), hint)
         outputs = self._predict(features)
         with full_precision(estimate):
             affinity = _affinity(problem, outputs["embedding"], outputs["confidence"])
             cues = _cues(problem, estimate.detach())
-            coefficients = to_blocks(outputs["cue_coefficients"]).unflatten(-1, (len(FITS), len(CUES)))
-            log_depth_logits, disparity_logits = (coefficients @ cues).unbind(-2)
-            log_depth_fit, scatter = problem.fit(
-                affinity + log_depth_logits, outputs["log_depth_ridges"], in_disparity=False
-            )
-            disparity_fit, _ = problem.fit(affinity + disparity_logits, outputs["disparity_ridges"], in_disparity=True)
+            coefficients = to_blocks(outputs["cue_coefficients"]).split(len(CUES), -1)
+            log_depth_logits, disparity_logits = (_add_cues(affinity, cues, of_fit) for of_fit in coefficients)
+            log_depth_fit, scatter = problem.fit(log_depth_logits, outputs["log_depth_ridges"], in_disparity=False)
+            disparity_fit, _ = problem.fit(disparity_logits, outputs["disparity_ridges"], in_disparity=True)
 
             candidates = torch.cat([log_depth_fit, disparity_fit, estimate], 1)
             blend = (candidates * outputs["blend_logits"].softmax(1)).sum(1, keepdim=True)
@@ -109,10 +108,23 @@ def _affinity(problem: LocalProblem, embedding: Tensor, confidence: Tensor) -> T
     return queries @ keys.mT
 
 
-def _cues(problem: LocalProblem, estimate: Tensor) -> Tensor:
-    """(B, h, w, 4, 7, K) values of ``CUES``, in its order, for each pixel and point."""
+def _cues(problem: LocalProblem, estimate: Tensor) -> dict[str, Tensor]:
+    """The value of each of ``CUES`` for each pixel and point. They broadcast to (B, h, w, 4, K)."""
     depth_difference = signed_log(problem.near_depth - to_blocks(estimate))
-    beyond_costs = torch.broadcast_tensors(
-        problem.down.tanh(), problem.right.tanh(), depth_difference, depth_difference.abs()
-    )
-    return torch.cat([problem.costs, torch.stack(beyond_costs, -2)], -2)
+    return {
+        **problem.costs,
+        "down": problem.down.tanh(),
+        "right": problem.right.tanh(),
+        "depth_difference": depth_difference,
+        "absolute_depth_difference": depth_difference.abs(),
+    }
+
+
+def _add_cues(logits: Tensor, cues: dict[str, Tensor], coefficients: Tensor) -> Tensor:
+    """(B, h, w, 4, K) ``logits`` plus each cue times its coefficient, of which there are (B, h, w, 4, len(CUES)).
+
+    Unlike a product of stacked cues, this sum compiles into one loop with the softmax that follows it.
+    """
+    for name, coefficient in zip(CUES, coefficients.split(1, -1), strict=True):
+        logits = torch.addcmul(logits, coefficient, cues[name])
+    return logits

@@ -7,10 +7,10 @@ from torch import Tensor, nn
 from depthsuite.batches import Completion
 from depthsuite.completion.fitting.local_fit import LocalProblem
 from depthsuite.completion.networks.features import STATE_CHANNELS, state_features
+from depthsuite.completion.networks.sides import SUBPIXELS, EdgeSides
 from depthsuite.nn.resizing import high_pass
 from depthsuite.runtime.hardware import full_precision
 
-SUBPIXELS = 4  # the full-size pixels in a half-size one
 WINDOW_PIXELS = 9  # the 3x3 half-size pixels that each of them blends
 # Besides its blend's logits, a full-size pixel has these outputs.
 PIXEL_OUTPUTS = ("prior_detail_gain", "measurement_logit", "log_uncertainty")
@@ -31,17 +31,19 @@ class ConvexUpsampler(nn.Module):
 
     Args:
         width: Channels of the features that come in.
+        sides: Also predict both sides of each edge, as the ``extras`` that ``EdgeSides`` returns.
     """
 
     bilinear: Tensor
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, sides: bool = False) -> None:
         super().__init__()
         self.body = nn.Sequential(nn.Conv2d(width + STATE_CHANNELS, width, 3, padding=1), nn.ReLU())
         self.controls = nn.Conv2d(width, OUTPUTS * SUBPIXELS, 1)
         for parameter in self.controls.parameters():
             nn.init.zeros_(parameter)
         self.register_buffer("bilinear", _bilinear_logits(), persistent=False)
+        self.sides = EdgeSides(width) if sides else None
 
     def forward(self, problem: LocalProblem, features: Tensor, estimate: Tensor, scatter: Tensor) -> Completion:
         """Depth and its expected error, at the input's size and in its unit.
@@ -51,8 +53,8 @@ class ConvexUpsampler(nn.Module):
             estimate, scatter: (B, 1, 2h, 2w), as ``LocalProblem.fit`` returns them.
         """
         state = state_features(problem, estimate, scatter).to(features)
-        outputs = self.controls(self.body(torch.cat([features, state], 1)))
-        outputs = outputs.contiguous().float().unflatten(1, (OUTPUTS, SUBPIXELS))
+        features = self.body(torch.cat([features, state], 1))
+        outputs = self.controls(features).contiguous().float().unflatten(1, (OUTPUTS, SUBPIXELS))
         with full_precision(estimate):
             blend_logits, pixel_outputs = outputs.split([WINDOW_PIXELS, len(PIXEL_OUTPUTS)], 1)
             windows = _windows(estimate)
@@ -68,7 +70,8 @@ class ConvexUpsampler(nn.Module):
 
             log_uncertainty = LOG_UNCERTAINTY_GAIN * log_uncertainty + LOG_UNCERTAINTY_START
             relative_uncertainty = problem.unpad(log_uncertainty.clamp(*LOG_UNCERTAINTY_RANGE).exp())
-            return Completion(depth, relative_uncertainty * depth.detach())
+        extras = None if self.sides is None else self.sides(problem, features, log_depth)
+        return Completion(depth, relative_uncertainty * depth.detach(), extras)
 
 
 def _bilinear_logits() -> Tensor:

@@ -6,10 +6,10 @@ Maps are (B, 1, H, W). A range is drawn from afresh for each image, and lengths 
 from dataclasses import dataclass
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from depthsuite.batches import Batch
+from depthsuite.completion.synthesis.depth_camera import add_range_noise, lose_and_inpaint
 from depthsuite.completion.synthesis.fields import (
     chance,
     layered_field,
@@ -18,12 +18,12 @@ from depthsuite.completion.synthesis.fields import (
     smooth_field,
     uniform,
 )
+from depthsuite.completion.synthesis.filters import gaussian_blur, warp, window_minimum
 from depthsuite.nn.resizing import blur
 from depthsuite.runtime.specs import Configurable
 
 # The sensor. Octaves map a wavelength to its amplitude.
 MISALIGNMENT_RANGE = (0, 2.4)
-MISALIGNMENT_OCTAVES = {48: 0.6, 6: 0.4}  # on top of a constant shift of up to 1
 FATTENING_THRESHOLD_RANGE = (-1, 2)  # edges are fattened where a field of unit variance is above it
 EDGE_STEP = 0.04  # the least relative change of depth that counts as an edge
 EDGE_BLUR_RANGE = (0.4, 1.2)
@@ -42,6 +42,10 @@ DISTORTION_OCTAVES = {96: 1.0, 28: 0.35, 10: 0.12}
 TEXTURE_ERROR = 2  # the amplitude of the photo's texture, beside the octaves
 EXPONENT_RANGE = (0.7, 1.4)
 
+# The misplaced prior.
+MISPLACEMENT_RANGE = (0, 3)
+MISPLACED_OBJECT_RANGE = (0, 0.15)  # in log disparity
+
 
 @dataclass
 class Augmentation(Configurable):
@@ -53,11 +57,16 @@ class Augmentation(Configurable):
         sharp_prior: The prior is replaced by one made from the target, anywhere from sharp to
             blurry, so that the refiner learns to make use of a better prior than it trained with.
         distorted_prior: The prior gets smooth errors, loses objects, and copies texture.
+        depth_camera: The target loses thin things, some objects and a shadow beside each edge, which are
+            then inpainted, and its noise grows with range. Frames that show sky are left alone.
+        misplaced_prior: The prior's edges are off by several pixels, and whole objects lie too near or too far.
     """
 
     sensor: float = 0.7
     sharp_prior: float = 0.0
     distorted_prior: float = 0.5
+    depth_camera: float = 0.0
+    misplaced_prior: float = 0.0
 
     def __call__(self, batch: Batch, target: Tensor) -> tuple[Tensor, Tensor]:
         """Returns the (B, 1, H, W) prior and target to train on."""
@@ -66,16 +75,25 @@ class Augmentation(Configurable):
             prior = torch.where(chance(prior, self.sharp_prior), _prior_from_target(target, batch), prior)
         if self.distorted_prior:
             prior = torch.where(chance(prior, self.distorted_prior), _distort_prior(prior, batch), prior)
+        if self.misplaced_prior:
+            prior = torch.where(chance(prior, self.misplaced_prior), _misplace_prior(prior, batch), prior)
+        if self.depth_camera:
+            by_camera = chance(target, self.depth_camera)
+            if "sky" in batch:
+                by_camera &= ~batch["sky"].any(dim=(1, 2, 3), keepdim=True)
+            target = torch.where(by_camera, lose_and_inpaint(target, batch), target)
         if self.sensor:
             target = torch.where(chance(target, self.sensor), _simulate_sensor(target), target)
+        if self.depth_camera:
+            target = torch.where(by_camera, add_range_noise(target), target)
         return prior, target
 
 
 def _simulate_sensor(depth: Tensor) -> Tensor:
     """Depth with misaligned, fattened and blurred edges, and a little noise. Holes stay as they are."""
-    warped = _warp(depth, pixels=uniform(depth, *MISALIGNMENT_RANGE))
+    warped = warp(depth, pixels=uniform(depth, *MISALIGNMENT_RANGE))
     holes_as_far = warped.masked_fill(warped <= 0, torch.inf)
-    fattened = -F.max_pool2d(-holes_as_far, kernel_size=3, stride=1, padding=1)  # the nearest depth in each window
+    fattened = window_minimum(holes_as_far, radius=1)
     fatten_here = smooth_field(depth, wavelength=32) > uniform(depth, *FATTENING_THRESHOLD_RANGE)
     moved = torch.where(fatten_here, fattened, warped)
     # Only across edges: on a smooth surface the warp would just add steps.
@@ -85,8 +103,8 @@ def _simulate_sensor(depth: Tensor) -> Tensor:
 
     valid = depth > 0
     deviation = log_uniform(depth, *EDGE_BLUR_RANGE)
-    known_share = _gaussian_blur(valid.float(), deviation, radius=3)
-    blurred = _gaussian_blur(depth, deviation, radius=3) / known_share.clamp_min(1e-6)
+    known_share = gaussian_blur(valid.float(), deviation, radius=3)
+    blurred = gaussian_blur(depth, deviation, radius=3) / known_share.clamp_min(1e-6)
     log_noise = uniform(depth, *SENSOR_NOISE_RANGE) * smooth_field(depth, wavelength=6)
     return torch.where(valid, blurred * log_noise.exp(), 0)
 
@@ -99,7 +117,7 @@ def _prior_from_target(target: Tensor, batch: Batch) -> Tensor:
     if "objects" in batch:
         error = error + OBJECT_ERROR * per_segment(batch["objects"])
     deviation = log_uniform(target, *SHARP_BLUR_RANGE)
-    return _gaussian_blur(disparity * (strength * error).exp(), deviation, radius=8)
+    return gaussian_blur(disparity * (strength * error).exp(), deviation, radius=8)
 
 
 def _distort_prior(prior: Tensor, batch: Batch) -> Tensor:
@@ -116,27 +134,9 @@ def _distort_prior(prior: Tensor, batch: Batch) -> Tensor:
     return (prior.relu() * (strength * error).exp()) ** exponent
 
 
-def _gaussian_blur(values: Tensor, deviation: Tensor, radius: int) -> Tensor:
-    """Blur each image by its own (B, 1, 1, 1) deviation."""
-    taps = torch.arange(-radius, radius + 1, device=values.device)
-    kernel = (-0.5 * (taps / deviation).square()).softmax(-1)
-    # As the channels of one image, each can have a kernel of its own.
-    as_channels = F.pad(values, (radius,) * 4, mode="replicate").transpose(0, 1)
-    along_rows = F.conv2d(as_channels, kernel, groups=len(values))
-    return F.conv2d(along_rows, kernel.mT, groups=len(values)).transpose(0, 1)
-
-
-def _warp(values: Tensor, pixels: Tensor) -> Tensor:
-    """Shift each image by a smooth random flow of about ``pixels`` (B, 1, 1, 1), without blending values."""
-    height, width = values.shape[-2:]
-    columns = torch.arange(width, device=values.device)[None, :] + 0.5
-    rows = torch.arange(height, device=values.device)[:, None] + 0.5
-    columns = columns + pixels * _random_shift(values)
-    rows = rows + pixels * _random_shift(values)
-    grid = torch.stack([columns[:, 0] * 2 / width - 1, rows[:, 0] * 2 / height - 1], -1)  # from -1 to 1
-    return F.grid_sample(values, grid, mode="nearest", padding_mode="border", align_corners=False)
-
-
-def _random_shift(like: Tensor) -> Tensor:
-    """One component of a flow, of about unit size."""
-    return layered_field(like, MISALIGNMENT_OCTAVES, offset=uniform(like, -1, 1))
+def _misplace_prior(prior: Tensor, batch: Batch) -> Tensor:
+    """The prior with a soft-edged error for each object, and then warped."""
+    if "objects" in batch:
+        object_error = blur(per_segment(batch["objects"]), factor=4)
+        prior = prior * (uniform(prior, *MISPLACED_OBJECT_RANGE) * object_error).exp()
+    return blur(warp(prior, pixels=uniform(prior, *MISPLACEMENT_RANGE)), factor=2)

@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+
+from depthsuite.runtime.hardware import full_precision
 
 
 def uniform(like: Tensor, low: float, high: float) -> Tensor:
@@ -27,7 +30,19 @@ def smooth_field(like: Tensor, wavelength: int) -> Tensor:
     """(B, 1, H, W) noise of about unit variance that changes over ``wavelength`` pixels."""
     height, width = like.shape[-2:]
     knots = torch.randn(len(like), 1, height // wavelength + 2, width // wavelength + 2, device=like.device)
-    return F.interpolate(knots, (height, width), mode="bicubic", align_corners=True)
+    # Bicubic interpolation, one axis at a time, which is many times as fast on a CPU.
+    down = _bicubic_weights(knots.shape[2], height, like.device)
+    across = _bicubic_weights(knots.shape[3], width, like.device)
+    with full_precision(like):
+        return down.T @ (knots @ across)
+
+
+@lru_cache(maxsize=256)
+def _bicubic_weights(knots: int, pixels: int, device: torch.device) -> Tensor:
+    """(knots, pixels) weights of evenly spaced knots, the first and last of which lie on the end pixels."""
+    with torch.inference_mode(False):  # they outlive the call, and may be used in training
+        impulses = torch.eye(knots, device=device).view(1, knots, 1, knots)
+        return F.interpolate(impulses, (1, pixels), mode="bicubic", align_corners=True)[0, :, 0]
 
 
 def layered_field(like: Tensor, octaves: Mapping[int, float], offset: Tensor | None = None) -> Tensor:
