@@ -18,6 +18,7 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from callbacks import (
     AtomicCheckpointIO,
+    Banner,
     FrameScores,
     GracefulStop,
     PredictionWriter,
@@ -40,6 +41,7 @@ from lightning_modules.restoring import FACTORIES
 LOCATIONS = ("ckpt_path", "run_dir", "test_only")
 TRAINER_DEFAULTS = {
     "default_root_dir": "runs",
+    "devices": 1,
     "num_sanity_val_steps": 0,
     "enable_model_summary": False,
     "log_every_n_steps": 10,
@@ -83,7 +85,8 @@ class DepthCLI(LightningCLI):
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
         if self._queries:
-            named = with_defaults(self._settings) if {"model", "data"} <= self._settings.keys() else self._settings
+            is_whole = {"model", "data"} <= self._settings.keys()
+            named = checked(with_defaults(self._settings)) if is_whole else self._settings
             with plain_errors():
                 parser.parse_args([f"--config={json.dumps(nest(named) or {})}", *self._queries])
         self.config = self._parse(self._settings)
@@ -150,6 +153,7 @@ class DepthCLI(LightningCLI):
         """Adds those that the config has not replaced with its own instance."""
         trainer = self.config.trainer
         standard: dict[type, Callback] = {
+            Banner: Banner(),
             Previews: Previews(),
             FrameScores: FrameScores(),
             PredictionWriter: PredictionWriter(),
@@ -184,7 +188,7 @@ def plain_errors(*also: type[Exception]) -> Iterator[None]:
 def _condensed(message: str) -> str:
     """The first leaf of jsonargparse's report, which has a level for each class and a branch for each type."""
     keys = []
-    for line in (line.strip(" -") for line in message.splitlines()):
+    for line in (line.strip(" -") for line in message.splitlines() if line.strip(" -")):
         if key := re.fullmatch(r'Parser key "(.+)":', line):
             keys.append(key[1])
         elif not line.startswith(

@@ -20,17 +20,23 @@ from depthsuite.interfaces import as_data_source
 from depthsuite.records.folder import RunFolder, read_results
 from depthsuite.records.inputs import input_digests
 from depthsuite.records.record import TRAINED_STEPS, TRAINING_COMMANDS, Record
-from depthsuite.runtime.cache import cache_folder
 from depthsuite.runtime.digests import files_digest
 from depthsuite.runtime.locks import in_use, locked
+from depthsuite.runtime.memory import explaining_memory
 from depthsuite.weights.sources import locate_weights, open_weights
 from experiments.terminal import print_record
 from experiments.training.arguments import Arguments
 from experiments.training.resolver import Plan, resolve
-from lightning_modules import Experiment
+from lightning_modules import Experiment, StoredLoss
+from lightning_modules.restoring import raise_not_stored
 
 # A killed run's loader processes hold its folder's lock for up to five seconds more.
 LOCK_WAIT_SECONDS = 6
+MEMORY_ADVICE = (
+    "Lower --data.batch_size, and raise --trainer.accumulate_grad_batches to keep the effective batch; or shrink "
+    "--data.crop. SeeGroup trains in far less with --model.network.recompute true. Outside training, lower "
+    "--data.eval_batch_size or --data.stage1_batch_size."
+)
 
 # Lightning's advice, where it can't apply to a run of ours.
 _NOT_APPLICABLE = (
@@ -47,9 +53,6 @@ def run(command: str, arguments: Arguments, report: bool = True) -> Path:
     """Run a trainer command, and return the folder of its record."""
     quieten_lightning()
     plan = resolve(command, arguments)
-    if command == "prepare":
-        _prepare(plan)
-        return plan.folder.path
     if plan.is_done and plan.found:
         if command == "run" and not plan.found.tested:  # a finished ``fit`` keeps its record as it is
             return run("test", Arguments().then({"run_dir": str(plan.folder.path)}), report)
@@ -57,7 +60,7 @@ def run(command: str, arguments: Arguments, report: bool = True) -> Path:
         folder = plan.folder
     else:
         folder = _execute(plan)
-    if report and rank_zero_only.rank == 0:
+    if report and _is_first_rank():
         print_record(folder.read_record())
         print(f"Saved in {folder.path}")
     if plan.is_done and (changed := changed_inputs(plan, plan.found, plan.cli.build_data())):
@@ -88,14 +91,6 @@ def describe_inputs(names: list[str]) -> str:
     return " and ".join(words.get(name, f"the {name.replace('_', ' ')}") for name in names)
 
 
-def _prepare(plan: Plan) -> None:
-    data = plan.cli.build_data()
-    if not plan.cli.config.test_only and _is_trainable(plan.cli.build_module(resuming=True)):
-        data.setup("fit")
-    data.setup("test")
-    print(f"The cache in {cache_folder('').parent} is ready.")
-
-
 def _execute(plan: Plan) -> RunFolder:
     """Returns the folder that the first rank chose."""
     cli = plan.cli
@@ -111,7 +106,7 @@ def _execute(plan: Plan) -> RunFolder:
     trainer = cli.build_trainer(plan.folder.path)
     if trainer.strategy.root_device.type == "cpu":  # the model needs the cores
         warnings.filterwarnings("ignore", ".*does not have many workers")
-    with _holding(plan):
+    with _holding(plan), explaining_memory(MEMORY_ADVICE):
         try:
             _run_stages(plan, trainer, module, data)
         except MisconfigurationException as error:
@@ -126,7 +121,7 @@ def _execute(plan: Plan) -> RunFolder:
 def _holding(plan: Plan) -> AbstractContextManager:
     """The first rank holds the folder for all of them."""
     with ExitStack() as stack:
-        if rank_zero_only.rank == 0:
+        if _is_first_rank():
             stack.enter_context(locked(plan.folder.path, "run", LOCK_WAIT_SECONDS))
             if plan.folder.read_record() != plan.found:  # another run has come and gone since the plan was made
                 raise in_use(plan.folder.path, "run")
@@ -142,8 +137,8 @@ def _run_stages(plan: Plan, trainer: Trainer, module: Experiment, data: Lightnin
     elif command == "test" or not _is_trainable(module):
         trainer.test(module, datamodule=data, verbose=False)
     else:
-        if isinstance(data, DataModule):
-            data.test_follows_fit = command == "run"
+        if isinstance(data, DataModule) and command == "run":
+            data.also_prepare = ("test",)
         # Early stopping may have ended it before ``max_steps``, so only the record can say that it is trained.
         awaits_test = plan.found and not plan.found.finished and TRAINED_STEPS in plan.found.scores
         if not awaits_test or plan.folder.read_config().get("trainer") != plan.cli.plain_config["trainer"]:
@@ -160,6 +155,8 @@ def _check_command(command: str, module: Experiment) -> None:
         raise InputError(f"{network} has nothing to train. Use 'test'.")
     if command not in TRAINING_COMMANDS and trainable and module.weights_origin.is_blank:
         raise InputError(f"No weights ship for {network}. Train it with 'fit', and give --ckpt_path.")
+    if command not in ("test", "predict") and isinstance(module.criterion, StoredLoss):
+        raise_not_stored("criterion", module.criterion.name)
     if command in ("run", "test") and not is_overridden("test_step", module, LightningModule):
         raise InputError(
             f"{type(module).__name__} has no test_step. Use 'fit', or derive it from StarryGazer or SeeGroup."
@@ -186,6 +183,11 @@ def _record_folder(plan: Plan, trainer: Trainer) -> RunFolder:
     return RunFolder(next(callback.folder for callback in callbacks if isinstance(callback, RunRecord)))
 
 
+def _is_first_rank() -> bool:
+    """By the launcher's variables, so it is known before there is a Trainer."""
+    return rank_zero_only.rank == 0  # type: ignore[attr-defined]
+
+
 def _say(message: str) -> None:
-    if rank_zero_only.rank == 0:
+    if _is_first_rank():
         print(message, file=sys.stderr if message.startswith("warning:") else sys.stdout)
