@@ -21,7 +21,8 @@ from depthsuite.errors import InputError
 from depthsuite.nn.criterion import LossFunction
 from depthsuite.runtime.hardware import full_precision
 from depthsuite.runtime.seeding import seeded
-from depthsuite.weights.checkpoints import Checkpoint
+from depthsuite.weights.checkpoints import NETWORK_PREFIX, Checkpoint
+from depthsuite.weights.tensors import with_prefix
 from lightning_modules.base import Experiment
 from lightning_modules.completion_scores import CompletionScores
 from lightning_modules.optimisation import OptimizerFactory, SchedulerFactory
@@ -106,10 +107,17 @@ class StarryGazer(Experiment):
         return complete_batch(self.network, batch)
 
     def load_network(self, checkpoint: Checkpoint) -> None:
-        """A ``GuidedRefiner`` may have optional parts that the checkpoint lacks. They keep their neutral start."""
+        """A plain ``GuidedRefiner`` gains the checkpoint's optional parts. Those that it alone has stay as they are."""
+        if type(self.network) is GuidedRefiner:
+            self.network.add_parts_of(checkpoint.weights)
         if isinstance(self.network, GuidedRefiner):
-            checkpoint = replace(checkpoint, weights=self.network.with_added_parts(checkpoint.weights))
+            checkpoint = replace(checkpoint, weights=self.network.with_own_parts(checkpoint.weights))
         super().load_network(checkpoint)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_load_checkpoint(checkpoint)
+        if type(self.network) is GuidedRefiner:  # the saved run may have gained parts from its starting weights
+            self.network.add_parts_of(with_prefix(checkpoint["state_dict"], NETWORK_PREFIX))
 
     def check_fields(self, split: Split, fields: Collection[str]) -> None:
         needed_by = dict.fromkeys(self.network.required_fields(), type(self.network).__name__)

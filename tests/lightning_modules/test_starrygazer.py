@@ -17,6 +17,7 @@ from datamodules import NYU, KittiDC, LayeredDepthSyn, RenderedHandpose
 from depthsuite import Completion, GuidedRefiner, InputError, Linear, PlainRefiner, SegmentAffine
 from depthsuite.records.settings import differences
 from depthsuite.runtime.specs import describe
+from depthsuite.weights.sources import open_weights
 from lightning_modules import StarryGazer
 from tests.support import outside
 from tests.support.runs import config
@@ -238,3 +239,30 @@ def test_a_degenerate_batch_gives_finite_gradients_in_mixed_precision(target):
     with torch.autocast("cpu", torch.bfloat16):
         module.loss(batch).backward()
     assert all(value.grad.isfinite().all() for value in module.parameters())
+
+
+def test_added_parts_start_without_changing_the_depth(trainer, scenes):
+    first = trainer(max_steps=2, limit_val_batches=0)
+    first.fit(small(), scenes())
+    first.save_checkpoint("plain.ckpt")
+    grown = StarryGazer(GuidedRefiner([[8, 16]], cross_validate=True, sides=True), weights="plain.ckpt")
+    frame = next(iter(first.datamodule.val_dataloader()))
+    frame["sparse"] = torch.where(frame["prior"] > frame["prior"].median(), 1 / frame["prior"], 0)
+    assert torch.equal(grown(frame).depth, first.lightning_module(frame).depth)
+    assert grown(frame).extras["sharp_depth"].shape == frame["sparse"].shape
+
+
+def test_a_plain_network_gains_the_parts_of_its_starting_weights(trainer, scenes):
+    first = trainer(max_steps=1, limit_val_batches=0)
+    first.fit(StarryGazer(GuidedRefiner([[8, 16]], cross_validate=True, sides=True), points="uniform:60"), scenes())
+    first.save_checkpoint("full.ckpt")
+    second = trainer(max_steps=1, limit_val_batches=0)
+    second.fit(small(weights="full.ckpt"), scenes())
+    second.save_checkpoint("tuned.ckpt")
+    trained = second.lightning_module.network.state_dict()
+    assert trained.keys() == first.lightning_module.network.state_dict().keys()
+    torch.testing.assert_close(StarryGazer.load_from_checkpoint("tuned.ckpt").network.state_dict(), trained)
+    torch.testing.assert_close(open_weights("tuned.ckpt").build(GuidedRefiner).state_dict(), trained)
+    resumed = trainer(max_steps=2, limit_val_batches=0)
+    resumed.fit(small(), scenes(), ckpt_path="tuned.ckpt")
+    assert resumed.global_step == 2

@@ -14,12 +14,15 @@ from depthsuite.batches import Completion
 from depthsuite.completion.fitting.local_fit import LocalProblem
 from depthsuite.completion.networks.features import SCENE_CHANNELS, TRUST_CHANNELS, scene_features, trust_features
 from depthsuite.completion.networks.fit_pass import FitPass
+from depthsuite.completion.networks.sides import EdgeSides
 from depthsuite.completion.networks.upsampler import ConvexUpsampler
 from depthsuite.completion.refiner import Refiner
 from depthsuite.runtime.hardware import full_precision
 from depthsuite.weights.tensors import Weights
 
-OPTIONAL_PARTS = ("trust.", "finish.sides.")  # the prefixes of their tensors' names
+# How the names of the optional parts' tensors begin.
+TRUST_PREFIX = "trust."
+SIDES_PREFIX = "finish.sides."
 
 
 class GuidedRefiner(Refiner):
@@ -59,9 +62,23 @@ class GuidedRefiner(Refiner):
             features, estimate, scatter = fit_pass(problem, features, estimate, scatter, hint)
         return self.finish(problem, features, estimate, scatter)
 
-    def with_added_parts(self, weights: Weights) -> Weights:
+    def add_parts_of(self, weights: Weights) -> None:
+        """Turn on each option whose tensors are among ``weights``, as if the constructor had been given it."""
+        width = self.finish.controls.in_channels
+        device = self.finish.controls.weight.device
+        added = {}
+        if self.trust is None and _has_part(weights, TRUST_PREFIX):
+            self.trust = _trust_encoder(width).to(device, memory_format=torch.channels_last)
+            added["cross_validate"] = True
+        if self.finish.sides is None and _has_part(weights, SIDES_PREFIX):
+            self.finish.sides = EdgeSides(width).to(device, memory_format=torch.channels_last)
+            added["sides"] = True
+        self._arguments |= added
+        self.settings |= added
+
+    def with_own_parts(self, weights: Weights) -> Weights:
         """``weights``, and this network's own tensors for each optional part that they wholly lack."""
-        lacking = tuple(part for part in OPTIONAL_PARTS if not any(name.startswith(part) for name in weights))
+        lacking = tuple(prefix for prefix in (TRUST_PREFIX, SIDES_PREFIX) if not _has_part(weights, prefix))
         return weights | {name: value for name, value in self.state_dict().items() if name.startswith(lacking)}
 
     def _hint(self, problem: LocalProblem) -> Tensor | None:
@@ -71,6 +88,10 @@ class GuidedRefiner(Refiner):
         with torch.no_grad(), full_precision(problem.points):
             errors = trust_features(problem).contiguous(memory_format=torch.channels_last)
         return F.interpolate(self.trust(errors), scale_factor=2)
+
+
+def _has_part(weights: Weights, prefix: str) -> bool:
+    return any(name.startswith(prefix) for name in weights)
 
 
 def _trust_encoder(width: int) -> nn.Module:

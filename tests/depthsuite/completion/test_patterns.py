@@ -55,3 +55,27 @@ def test_beams_follow_the_published_rule(batch, lines):
 def test_bad_patterns_are_explained(batch, text):
     with pytest.raises(InputError, match=text.partition(":")[0]):
         Pattern(text)(batch["depth"], batch)
+
+
+def test_strays_lie_several_times_too_far(batch):
+    factor = Pattern("strays:0.1")(batch["depth"], batch) / batch["depth"]
+    assert (factor != 1).float().mean() == pytest.approx(0.1, abs=0.02)
+    assert factor[factor != 1].min() >= 2 and factor.max() <= 8
+
+
+def test_parallax_mixes_background_into_an_objects_rim(batch):
+    depth = torch.full_like(batch["depth"], 20)
+    depth[..., 10:50, 20:60] = 5
+    seen = Pattern("parallax:6")(depth, batch)
+    changed = seen != depth
+    assert changed.any() and (seen[changed] == 20).all()
+    assert not changed[..., 17:50, 27:53].any()
+
+
+def test_rounding_gives_even_steps_and_keeps_holes(batch):
+    depth = batch["depth"][:1].clone()
+    depth[..., 0, :] = 0
+    rounded = Pattern("rounding:0.1")(depth, batch)
+    assert torch.equal(rounded > 0, depth > 0)
+    steps = rounded[rounded > 0].unique().diff()
+    assert steps.tolist() == pytest.approx([0.147] * len(steps), abs=0.002)

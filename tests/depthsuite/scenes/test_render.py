@@ -22,3 +22,10 @@ def test_scenes_are_seeded_finite_and_ordered(kind, seed):
 
 def test_streets_have_sky():
     assert any((render_scene(seed, "street", (36, 48)).layers[0] == 0).any() for seed in range(3))
+
+
+def test_halls_reach_farther_than_rooms():
+    def reach(kind):
+        return np.median([render_scene(seed, kind, (36, 48)).layers[0].max() for seed in range(5)])
+
+    assert reach("hall") > 1.3 * reach("room")
