@@ -68,10 +68,10 @@ class GuidedRefiner(Refiner):
         device = self.finish.controls.weight.device
         added = {}
         if self.trust is None and _has_part(weights, TRUST_PREFIX):
-            self.trust = _trust_encoder(width).to(device, memory_format=torch.channels_last)
+            self.trust = _trust_encoder(width).to(device).to(memory_format=torch.channels_last)
             added["cross_validate"] = True
         if self.finish.sides is None and _has_part(weights, SIDES_PREFIX):
-            self.finish.sides = EdgeSides(width).to(device, memory_format=torch.channels_last)
+            self.finish.sides = EdgeSides(width).to(device).to(memory_format=torch.channels_last)
             added["sides"] = True
         self._arguments |= added
         self.settings |= added

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from depthsuite import Completer
+from depthsuite import Completer, GuidedRefiner
 from tests.depthsuite.priors.test_priors import depth_anything
 from tests.support import trees
 
@@ -26,3 +26,10 @@ def test_a_compiled_completer_is_one_graph(family, tiny_prior, tmp_path, monkeyp
         sparse = trees.thinned(depth)
         assert compiled(photo, sparse, name=str(seed)).depth == pytest.approx(eager(photo, sparse).depth, rel=1e-4)
     assert len(graphs) == 1
+
+
+def test_a_refiner_with_every_option_is_one_graph(batch):
+    refiner = GuidedRefiner([[8, 16]], cross_validate=True, sides=True)
+    inputs = batch["image"], batch["prior"], batch["depth"] * (torch.rand_like(batch["depth"]) < 0.02)
+    traced = torch.compile(refiner, backend="eager", fullgraph=True)(*inputs)
+    torch.testing.assert_close(traced.extras, refiner(*inputs).extras)
