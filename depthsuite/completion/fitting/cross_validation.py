@@ -16,6 +16,7 @@ from depthsuite.completion.fitting.local_fit import (
     signed_log,
     solve_fit,
 )
+from depthsuite.runtime.hardware import exact_matmul
 
 RIGID_LOG_RIDGE = 4.0  # holds the prior's gain at its expected value
 
@@ -39,7 +40,7 @@ def leave_one_out_errors(problem: LocalProblem) -> Tensor:
     )
     with_prior = without_prior - PENALTIES["prior_difference"] * prior_difference
     logits = torch.cat([with_prior, without_prior], -2).masked_fill(~problem.neighbours.found, PADDING_LOGIT)
-    moments = logits[..., 1:].softmax(-1) @ problem.in_log_depth.products[..., 1:, :]
+    moments = exact_matmul(logits[..., 1:].softmax(-1), problem.in_log_depth.products[..., 1:, :])
 
     # Depth and prior are relative to the nearest point's, so its own are both 0.
     x = problem.right[..., 0]

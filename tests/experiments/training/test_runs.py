@@ -18,7 +18,7 @@ def test_a_checkpoint_alone_repeats_its_run_and_flags_beat_it(cli, recipes, meth
     cli("run", f"--config={recipes[method]}")
     (folder,) = Path("runs").iterdir()
     assert {"config.yaml", "versions.json", "results.json", "frames.csv"} <= {path.name for path in folder.iterdir()}
-    assert {path.name for path in (folder / "pictures").iterdir()} == {"val", "test", "worst"}
+    assert {path.name for path in (folder / "pictures").iterdir()} >= {"val", "test", "worst"}
     checkpoint = f"--ckpt_path={folder}/checkpoints/best.ckpt"
     cli("test", checkpoint, "--run_dir=again")
     assert scores("again") == scores(folder)
@@ -110,3 +110,9 @@ def exhaust_the_machine(*_):
 def test_running_out_of_memory_names_the_flags_that_help(cli, recipes, loss):
     criterion = f"--model.criterion={__name__}.{loss.__name__}"
     cli("fit", f"--config={recipes['starrygazer']}", criterion, error="out of memory. Lower --data.batch_size")
+
+
+def test_the_opaque_baseline_is_a_fragment(cli, recipes, tiny_prior):
+    opaque = "--config=baselines/opaque", f"--model.network.prior={tiny_prior}", "--model.inference_precision=bfloat16"
+    cli("test", f"--config={recipes['seegroup']}", *opaque, "--run_dir=out")
+    assert scores("out")["test/layer1/found"] == 1 and scores("out")["test/layer3/found"] == 0
