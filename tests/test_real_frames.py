@@ -38,7 +38,7 @@ def test_the_shipped_refiner_beats_every_baseline_on_nyu(cli, samples):
 @pytest.mark.parametrize(("photo", "sparse"), PAIRS)
 def test_real_sensors_need_no_flags(cli, samples, photo, sparse):
     cli("complete", samples / photo, samples / sparse, "--out=out", "--prior=compact")
-    depth, measured = read_depth(next(Path("out").iterdir())), read_depth(samples / sparse)
+    depth, measured = read_depth(next(Path("out").glob(f"{Path(photo).stem}.*"))), read_depth(samples / sparse)
     assert depth.shape == read_photo(samples / photo).shape[:2] and depth.min() > 0
     rows, columns = np.nonzero(measured)
     zoom = depth.shape[0] / measured.shape[0]
