@@ -25,6 +25,7 @@ class Batch(TypedDict, total=False):
     whole_depth: Tensor  # the same, where a protocol scores only a part and ``depth`` is that part
     sparse: Tensor  # (B, 1, H, W) the points given to the method
     measured: Tensor  # (B, 1, H, W) a real sensor's points, before any thinning
+    sharp: Tensor  # bool (B,): depth should choose a side at each edge, and not lie between the two
     region: Tensor  # bool (B, 1, H, W): the only pixels to sample, train and score on
     sky: Tensor  # bool (B, 1, H, W): beyond everything, and so without a depth
     objects: Tensor  # int16 (B, 1, H, W) true object ids

@@ -1,16 +1,15 @@
 """StarryGazer's stage 2, and the ``test`` path of every completion method."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar, Literal, cast
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from depthsuite.batches import Batch, Completion, ScoredBatch, Split
-from depthsuite.completion.losses import CompletionLoss, Example
+from depthsuite.completion.losses import CompletionLoss
 from depthsuite.completion.networks.guided import GuidedRefiner
 from depthsuite.completion.patterns import Pattern
 from depthsuite.completion.refiner import Refiner, checked, complete_batch
@@ -21,7 +20,7 @@ from depthsuite.errors import InputError
 from depthsuite.nn.criterion import LossFunction
 from depthsuite.runtime.hardware import full_precision
 from depthsuite.runtime.seeding import seeded
-from depthsuite.weights.checkpoints import NETWORK_PREFIX, Checkpoint
+from depthsuite.weights.checkpoints import NETWORK_PREFIX
 from depthsuite.weights.tensors import with_prefix
 from lightning_modules.base import Experiment
 from lightning_modules.completion_scores import CompletionScores
@@ -106,18 +105,10 @@ class StarryGazer(Experiment):
         """Every evaluation goes through this, so a subclass that overrides it is scored by its own."""
         return complete_batch(self.network, batch)
 
-    def load_network(self, checkpoint: Checkpoint) -> None:
-        """A plain ``GuidedRefiner`` gains the checkpoint's optional parts. Those that it alone has stay as they are."""
-        if type(self.network) is GuidedRefiner:
-            self.network.add_parts_of(checkpoint.weights)
-        if isinstance(self.network, GuidedRefiner):
-            checkpoint = replace(checkpoint, weights=self.network.with_own_parts(checkpoint.weights))
-        super().load_network(checkpoint)
-
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_load_checkpoint(checkpoint)
-        if type(self.network) is GuidedRefiner:  # the saved run may have gained parts from its starting weights
-            self.network.add_parts_of(with_prefix(checkpoint["state_dict"], NETWORK_PREFIX))
+        # The saved run may have gained parts from its starting weights.
+        self.network.reconcile(with_prefix(checkpoint["state_dict"], NETWORK_PREFIX))
 
     def check_fields(self, split: Split, fields: Collection[str]) -> None:
         needed_by = dict.fromkeys(self.network.required_fields(), type(self.network).__name__)
@@ -200,22 +191,24 @@ class StarryGazer(Experiment):
             needed_by["measured"] = f"The pattern '{self.pattern.text}'"
         return needed_by
 
-    def _example(self, kind: Target, batch: Batch) -> tuple[Example, Tensor]:
+    def _example(self, kind: Target, batch: Batch) -> tuple[Batch, Tensor]:
         """The batch with the prior and the points to give the network, and the (B, 1, H, W) target."""
-        example = cast(Example, dict(batch))
+        example = batch.copy()
         if "prior" not in example:  # the network does not read it
             example["prior"] = torch.zeros_like(batch["image"][:, :1], dtype=torch.float32)
         if kind == "held_out":
             example["sparse"], target = hold_out_points(batch["measured"])
         else:
-            clean_target = batch["depth"] if kind == "truth" else self.pairs(batch)
-            example["clean_target"] = clean_target
-            example["prior"], target = self.augmentation(example, clean_target)
-            if "region" in batch:
-                target = target * batch["region"]
             pattern = self.pattern or (AUTO_SENSOR_POINTS[kind] if "measured" in batch else AUTO_POINTS)
-            real_points = kind == "truth" and pattern.uses_sensor
-            example["sparse"] = pattern(batch["measured"] if real_points else target, batch)
+            region = batch.get("region", True)
+
+            def draw_points(target: Tensor) -> Tensor:
+                real_points = kind == "truth" and pattern.uses_sensor
+                return pattern(batch["measured"] if real_points else target * region, batch)
+
+            clean = batch["depth"] if kind == "truth" else self.pairs(batch)
+            example, target = self.augmentation(example, clean, draw_points)
+            target = target * region
         has_points = _has_points(example["sparse"])
         sky = example.pop("sky", None)
         if sky is not None and kind == "truth":  # the sky is ground truth too

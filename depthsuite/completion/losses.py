@@ -1,9 +1,6 @@
 """The refiner's loss. It does not depend on the depth's unit."""
 
-from typing import cast
-
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from depthsuite.batches import Batch, Completion
@@ -15,16 +12,8 @@ FAR = 3  # past this many mean depths, a pixel's squared error is relative to it
 WILD_ERROR = 8  # in mean depths; larger errors level off
 GRADIENT_OFFSETS = (1, 4)
 LARGEST_SURPRISE = 50  # in expected errors
+SHARP_L1_GAIN = 2  # makes the absolute error about as large as the RMSE that it stands in for
 LEAST_SPREAD = 1e-4  # only shifts the uncertainty term, to keep it positive
-CLOSER_SIDE_WEIGHT = 0.5  # on the side that lies closer to the target, whichever was chosen
-CHOICE_WEIGHT = 0.3
-LARGEST_STEP = 0.5  # in log depth; a wrong choice between sides that are farther apart costs no more
-
-
-class Example(Batch, total=False):
-    """A batch as a criterion gets it in training."""
-
-    clean_target: Tensor  # (B, 1, H, W) the target before it was given a sensor's faults
 
 
 class CompletionLoss(Criterion):
@@ -38,8 +27,6 @@ class CompletionLoss(Criterion):
         uncertainty: On the Laplace likelihood of the error, which trains the expected error alone.
         typical_error: An image's first three terms count as log(1 + their sum / this), so that a frame
             with five points can't drown out one with five thousand.
-        sides: On the two sides of each edge and the choice between them, for a refiner that predicts them.
-            They learn from the target without a sensor's blur, where the batch has it.
     """
 
     def __init__(
@@ -50,7 +37,6 @@ class CompletionLoss(Criterion):
         gradient: float = 1.5,
         uncertainty: float = 0.05,
         typical_error: float = 0.04,
-        sides: float = 0.3,
     ) -> None:
         super().__init__()
         self.log_l1 = log_l1
@@ -59,7 +45,6 @@ class CompletionLoss(Criterion):
         self.gradient = gradient
         self.uncertainty = uncertainty
         self.typical_error = typical_error
-        self.sides = sides
 
     def forward(self, prediction: Completion, target: Tensor, batch: Batch | None = None) -> Tensor:
         """The scalar loss against a (B, 1, H, W) target, which is 0 where missing."""
@@ -67,7 +52,11 @@ class CompletionLoss(Criterion):
         log_depth = prediction.depth.clamp_min(TINY_DEPTH).log()
         log_error = (log_depth - target.clamp_min(TINY_DEPTH).log()) * valid
         per_image = self.log_l1 * masked_mean(log_error.abs(), valid)
-        per_image = per_image + self.rmse * _relative_rmse(prediction.depth, target, valid)
+        rmse = _relative_rmse(prediction.depth, target, valid)
+        if batch is not None and "sharp" in batch:
+            # A squared error is least between two surfaces, and an absolute one on the likelier of them.
+            rmse = torch.where(batch["sharp"], SHARP_L1_GAIN * per_image, rmse)
+        per_image = per_image + self.rmse * rmse
         if batch is not None and "sky" in batch:
             farthest = target.amax((1, 2, 3), keepdim=True).clamp_min(TINY_DEPTH).log()
             per_image = per_image + self.sky * ((farthest - log_depth).relu() * batch["sky"]).mean((1, 2, 3))
@@ -78,25 +67,7 @@ class CompletionLoss(Criterion):
             spread = uncertainty / prediction.depth.detach()
             surprise = (log_error.detach().abs() / spread).clamp_max(LARGEST_SURPRISE) + (spread / LEAST_SPREAD).log()
             loss = loss + self.uncertainty * masked_mean(surprise, valid).mean()
-        extras = getattr(prediction, "extras", None)
-        if self.sides and extras and "near_logit" in extras:
-            clean_target = cast(Example, batch or {}).get("clean_target", target)
-            side_error = masked_mean(_side_error(extras, clean_target), valid & (clean_target > 0))
-            loss = loss + self.sides * (side_error / self.typical_error).log1p().mean()
         return loss
-
-
-def _side_error(sides: dict[str, Tensor], target: Tensor) -> Tensor:
-    """(B, 1, H, W) errors in log depth of what ``EdgeSides`` returns."""
-    log_target = target.clamp_min(TINY_DEPTH).log()
-    near_error = (sides["near_depth"].clamp_min(TINY_DEPTH).log() - log_target).abs()
-    far_error = (sides["far_depth"].clamp_min(TINY_DEPTH).log() - log_target).abs()
-    near_logit = sides["near_logit"]
-    chosen_error = torch.where(near_logit > 0, near_error, far_error)
-    # A choice matters by as much as the wrong one would cost.
-    near_advantage = (far_error - near_error).detach().clamp(-LARGEST_STEP, LARGEST_STEP)
-    choice_error = near_advantage.abs() * F.softplus(-near_advantage.sign() * near_logit)
-    return chosen_error + CLOSER_SIDE_WEIGHT * torch.minimum(near_error, far_error) + CHOICE_WEIGHT * choice_error
 
 
 def _relative_rmse(depth: Tensor, target: Tensor, valid: Tensor) -> Tensor:

@@ -36,9 +36,6 @@ GHOST_MAX_DOWN = 8  # the parallax between lidar and camera, in pixels
 GHOST_MAX_SIDEWAYS = 6
 GHOST_DEPTH_RATIO = 1.3  # background is at least this many times as far as the pixel that it lands on
 STRAY_FACTOR_RANGE = (2, 8)  # always too far
-MAX_PARALLAX = 1000  # in pixels
-PARALLAX_STEPS = 4  # the distances at which a pixel looks for background
-PARALLAX_SHARE_RANGE = (0.2, 0.6)  # of the points in the band along an edge that come from behind it
 
 
 def _keep(depth: Tensor, where: Tensor) -> Tensor:
@@ -85,16 +82,20 @@ def _corners(depth: Tensor, count: float, batch: Batch) -> Tensor:
     return _keep_highest(depth, torch.where(is_peak, response, response - NON_PEAK_PENALTY), count)
 
 
+def bent_rows(like: Tensor) -> Tensor:
+    """(B, 1, H, W) row numbers, shifted and bent at random so that each one follows a lidar's scan line."""
+    height, width = like.shape[-2:]
+    across = torch.linspace(-1, 1, width, device=like.device)
+    curve = uniform(like, *LINE_CURVE_RANGE) * across.square()
+    tilt = uniform(like, *LINE_TILT_RANGE) * across
+    phase = uniform(like, 0, height)
+    return torch.arange(height, device=like.device)[:, None] - (curve + tilt) * height + phase
+
+
 def _lines(depth: Tensor, count: float, batch: Batch) -> Tensor:
     """Points along ``count`` evenly spaced, slightly bent lines, like a lidar's."""
-    height, width = depth.shape[-2:]
-    across = torch.linspace(-1, 1, width, device=depth.device)
-    curve = uniform(depth, *LINE_CURVE_RANGE) * across.square()
-    tilt = uniform(depth, *LINE_TILT_RANGE) * across
-    phase = uniform(depth, 0, height)
-    rows = torch.arange(height, device=depth.device)[:, None] - (curve + tilt) * height + phase
-    spacing = height / count
-    on_line = rows % spacing < 1
+    spacing = depth.shape[-2] / count
+    on_line = bent_rows(depth) % spacing < 1
     sampled = torch.rand_like(depth) < uniform(depth, *LINE_DENSITY_RANGE)
     return _keep(depth, on_line & sampled)
 
@@ -182,28 +183,6 @@ def _strays(depth: Tensor, share: float, batch: Batch) -> Tensor:
     return torch.where(torch.rand_like(depth) < share, depth * factor, depth)
 
 
-def _parallax(depth: Tensor, pixels: float, batch: Batch) -> Tensor:
-    """Mixes background into a band along one side of each object, as a lidar above or beside the camera does.
-
-    The band's width follows the step in disparity, and is ``pixels`` for an object at the typical depth
-    before a far background. It needs dense depth, so it goes before the step that thins the points.
-    """
-    height, width = depth.shape[-2:]
-    direction = math.pi * float(torch.rand(()))  # from the right, through down, to the left
-    shift = pixels * typical_depth(depth) / depth.clamp_min(1e-9)
-    background = depth
-    for step in range(PARALLAX_STEPS, 0, -1):  # the closest background is the last to be written
-        distance = pixels * step / PARALLAX_STEPS
-        down = min(round(distance * math.sin(direction)), height - 1)
-        right = max(min(round(distance * math.cos(direction)), width - 1), 1 - width)
-        behind = F.pad(depth, (right, -right, down, -down))
-        reaches = shift * (1 - depth / behind.clamp_min(1e-9)) > distance - pixels / PARALLAX_STEPS
-        background = torch.where((depth > 0) & (behind > GHOST_DEPTH_RATIO * depth) & reaches, behind, background)
-    # A scan line tends to hit one surface for a stretch, so the draws of a row are alike.
-    draw = (torch.rand_like(depth) + torch.rand_like(depth[..., :1])) / 2
-    return torch.where(draw < uniform(depth, *PARALLAX_SHARE_RANGE), background, depth)
-
-
 def _rounding(depth: Tensor, share: float, batch: Batch) -> Tensor:
     """Rounds depth to steps of ``share`` of the typical depth. No point is rounded to 0."""
     step = share * typical_depth(depth)
@@ -241,7 +220,6 @@ STEPS = {
     "outliers": StepKind(_outliers, max_amount=1),
     "ghosts": StepKind(_ghosts, max_amount=1),
     "strays": StepKind(_strays, max_amount=1),
-    "parallax": StepKind(_parallax, max_amount=MAX_PARALLAX),
     "rounding": StepKind(_rounding, max_amount=1),
 }
 

@@ -32,7 +32,7 @@ class _CompletionGraph(nn.Module):
         super().__init__()
         self.refiner = refiner
         self.prior = prior
-        self.inputs = ["image", "sparse", *refiner.further_inputs()]
+        self.inputs = ["image", "sparse", *(name for name in refiner.further_inputs() if name != "sharp")]
         if prior is None:
             self.inputs.insert(2, "prior")
         else:

@@ -67,6 +67,12 @@ def resize_sparse(sparse: Tensor, size: Size) -> Tensor:
     return scatter_points(new_rows, new_columns, sparse[rows, columns], size)
 
 
+def halve(values: Tensor) -> Tensor:
+    """The mean of each 2x2 block of a map with even sides. ``avg_pool2d`` is far slower on a CPU."""
+    row_sums = values[..., ::2, :] + values[..., 1::2, :]
+    return (row_sums[..., ::2] + row_sums[..., 1::2]) / 4
+
+
 def blur(values: Tensor, factor: int) -> Tensor:
     """A cheap low-pass: average blocks of ``factor`` pixels and interpolate between them."""
     coarse = F.avg_pool2d(values, factor, ceil_mode=True)

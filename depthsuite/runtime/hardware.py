@@ -62,18 +62,3 @@ def seconds(work: Callable[[], object], device: torch.device) -> float:
 def full_precision(tensor: torch.Tensor) -> torch.autocast:
     """A region in which depth values stay float32: bfloat16's steps are 0.4%."""
     return torch.autocast(tensor.device.type, enabled=False)
-
-
-def exact_matmul(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
-    """``left @ right`` to float32's accuracy, even after ``torch.set_float32_matmul_precision("high")``.
-
-    That setting, which Lightning advises on a GPU, rounds to 10 bits. A variance taken from such sums is noise.
-    """
-    # A compiled graph can't read the setting.
-    may_round = left.is_cuda if torch.compiler.is_compiling() else _rounds_float32_products(left.device)
-    return (left.double() @ right.double()).to(left.dtype) if may_round else left @ right
-
-
-def _rounds_float32_products(device: torch.device) -> bool:
-    backend = torch.backends.cuda if device.type == "cuda" else torch.backends.mkldnn
-    return backend.matmul.fp32_precision in ("tf32", "bf16")

@@ -98,7 +98,7 @@ class Checkpoint:
             )
         left_out = set(self.header.left_out)
         fetched = {name: value for name, value in network.state_dict().items() if name in left_out}
-        load_exactly(network, fetched | self.weights, self.path)
+        load_exactly(network, network.reconcile(fetched | self.weights), self.path)
 
 
 def read_checkpoint(path: str | Path) -> Checkpoint:

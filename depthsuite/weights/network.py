@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 from torch import nn
 
 from depthsuite.runtime.specs import Configurable
+from depthsuite.weights.tensors import Weights
 
 
 class Network(Configurable, nn.Module):
@@ -31,6 +32,10 @@ class Network(Configurable, nn.Module):
     def __init__(self, **settings: Any) -> None:
         super().__init__()
         self.settings = self.arguments() | settings
+
+    def reconcile(self, weights: Weights) -> Weights:
+        """The tensors to load, given those of a file. A network with optional parts may add to itself or to them."""
+        return weights
 
     def fetched_modules(self) -> list[str]:
         """The names of the submodules that the constructor fills with pretrained weights.

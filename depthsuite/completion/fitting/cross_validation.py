@@ -9,14 +9,13 @@ from torch import Tensor
 
 from depthsuite.completion.fitting.local_fit import (
     DISTANCE_SOFTENING,
-    PADDING_LOGIT,
     PENALTIES,
     RIDGES,
     LocalProblem,
-    signed_log,
+    log_magnitude,
     solve_fit,
+    weighted_means,
 )
-from depthsuite.runtime.hardware import exact_matmul
 
 RIGID_LOG_RIDGE = 4.0  # holds the prior's gain at its expected value
 
@@ -29,25 +28,25 @@ def leave_one_out_errors(problem: LocalProblem) -> Tensor:
     """
 
     def from_nearest(values: Tensor) -> Tensor:
-        return values - values[..., :1]
+        return values - values[:, :1]
 
     squared_distance = from_nearest(problem.down).square() + from_nearest(problem.right).square()
-    colour_difference = from_nearest(problem.near_colour).abs().mean(-2, keepdim=True)
-    prior_difference = signed_log(from_nearest(problem.near_prior)).abs()
+    colour_difference = (problem.near_colour - problem.near_colour[:, :, :1]).abs().mean(1)
+    prior_difference = log_magnitude(from_nearest(problem.near_prior))
     without_prior = (
         -PENALTIES["distance"] * (squared_distance + DISTANCE_SOFTENING).log()
         - PENALTIES["colour_difference"] * colour_difference
     )
     with_prior = without_prior - PENALTIES["prior_difference"] * prior_difference
-    logits = torch.cat([with_prior, without_prior], -2).masked_fill(~problem.neighbours.found, PADDING_LOGIT)
-    moments = exact_matmul(logits[..., 1:].softmax(-1), problem.in_log_depth.products[..., 1:, :])
+    logits = torch.cat([with_prior, without_prior], 2) + problem.padding_logits
+    moments = weighted_means(logits[:, 1:], problem.in_log_depth.products[:, 1:])
 
     # Depth and prior are relative to the nearest point's, so its own are both 0.
-    x = problem.right[..., 0]
-    y = problem.down[..., 0]
+    x = problem.right[:, :1]
+    y = problem.down[:, :1]
     zero = torch.zeros_like(x)
     log_slope_ridge = zero + RIDGES["log_slope_ridge"]
-    log_gain_ridge = torch.cat([zero + RIDGES["log_gain_ridge"], zero + RIGID_LOG_RIDGE], -1)
-    expected_gain = torch.cat([zero + RIDGES["expected_gain"], zero], -1)
-    solution = solve_fit(moments.unbind(-1), (log_slope_ridge, log_gain_ridge, expected_gain), (x, y, zero), 1.0)
-    return (solution.mean + solution.change).permute(0, 3, 1, 2)
+    log_gain_ridge = torch.cat([zero + RIDGES["log_gain_ridge"], zero + RIGID_LOG_RIDGE], 2)
+    expected_gain = torch.cat([zero + RIDGES["expected_gain"], zero], 2)
+    solution = solve_fit(moments, (log_slope_ridge, log_gain_ridge, expected_gain), (x, y, zero), 1.0)
+    return (solution.mean + solution.change)[:, 0]

@@ -22,8 +22,7 @@ from torch import Tensor
 from depthsuite.completion.fitting.alignment import align_globally, typical_depth
 from depthsuite.completion.fitting.blocks import BLOCK, PIXELS_PER_BLOCK, from_blocks, to_blocks
 from depthsuite.completion.fitting.neighbours import find_neighbours
-from depthsuite.nn.resizing import size_of
-from depthsuite.runtime.hardware import exact_matmul
+from depthsuite.nn.resizing import halve, size_of
 
 # The baseline's settings, chosen on rendered validation scenes. Their order is the order of the channels.
 PENALTIES = {"distance": 2.0, "prior_difference": 1.6, "colour_difference": 6.0}
@@ -49,18 +48,23 @@ _LOG_DEPTH_CHANGE_RANGE = (-3, 3)
 Triple = tuple[Tensor, Tensor, Tensor]
 
 
+def log_magnitude(log_ratio: Tensor) -> Tensor:
+    """Brings differences of 1% and of 100% into one range."""
+    return (log_ratio.abs() * _SIGNED_LOG_GAIN + 1).log()  # log1p is far slower on a CPU
+
+
 def signed_log(log_ratio: Tensor) -> Tensor:
-    """Brings differences of 1% and of 100% into one range, keeping their sign."""
-    return log_ratio.sign() * (log_ratio.abs() * _SIGNED_LOG_GAIN + 1).log()  # log1p is far slower on a CPU
+    """``log_magnitude``, with the sign kept."""
+    return log_ratio.sign() * log_magnitude(log_ratio)
 
 
 class Regression(NamedTuple):
     """What a fit needs besides its weights. Depth and prior are relative to those of each block's nearest point.
 
     Attributes:
-        products: (B, h, w, K, 14) terms whose weighted means are the first and second moments of x, y, p and z.
-        depth_origin: (B, 1, 2h, 2w) the nearest point's depth.
-        pixel_prior: (B, 1, 2h, 2w) each pixel's own p.
+        products: (B, K, 14, 1, h, w) terms whose weighted means are the first and second moments of x, y, p and z.
+        depth_origin: (B, 1, 1, h, w) the nearest point's depth.
+        pixel_prior: (B, 1, 4, h, w) each pixel's own p.
     """
 
     products: Tensor
@@ -87,18 +91,18 @@ class LocalProblem:
     Attributes:
         size: (H, W), before padding.
         unit: (B, 1, 1, 1) typical depth of the points, which every depth below is divided by.
-        colour: (B, 3, 4h, 4w) in 0..1.
+        colour: (B, 3, 4h, 4w) in 0..1. ``half_colour`` is the same at half size.
         prior: (B, 1, 4h, 4w) log depth of the globally aligned prior. ``half_prior`` is the same at half size.
-        valid: (B, 1, 4h, 4w) True at the points.
+        valid: (B, 1, 4h, 4w) True at the points. ``measured_share`` is its mean at half size.
         points: (B, 1, 4h, 4w) log depth of the points, 0 elsewhere.
-        near_depth, near_prior: (B, h, w, 1, K) ``points`` and ``prior`` at each block's neighbours.
-        near_colour: (B, h, w, 3, K) ``colour`` at them.
-        radius: (B, h, w, 1, 1) size of each block's neighbourhood in pixels. Offsets are in this unit, so
+        near_depth, near_prior: (B, K, 1, h, w) ``points`` and ``prior`` at each block's neighbours.
+        near_colour: (B, 3, K, 1, h, w) ``colour`` at them.
+        radius: (B, 1, 1, h, w) size of each block's neighbourhood in pixels. Offsets are in this unit, so
             that the same settings suit any density of points.
-        down, right: (B, h, w, 1, K) offsets of the neighbours from the block's centre.
-        pixel_offset: (B, 2, 2h, 2w) offsets, down and right, of each pixel from its block's centre.
-        squared_distance: (B, h, w, 4, K) from each pixel to each neighbour.
-        costs: (B, h, w, 4, K) for each of ``PENALTIES``: how each neighbour differs from each pixel.
+        down, right: (B, K, 1, h, w) offsets of the neighbours from the block's centre.
+        pixel_down, pixel_right: (B, 1, 4, h, w) offsets of each pixel from its block's centre.
+        squared_distance: (B, K, 4, h, w) from each pixel to each neighbour.
+        costs: (B, K, 4, h, w) for each of ``PENALTIES``: how each neighbour differs from each pixel.
         in_log_depth, in_disparity: What the two kinds of fit need besides their weights.
     """
 
@@ -108,62 +112,64 @@ class LocalProblem:
         height, width = self.size
         padding = 0, -width % BLOCK, 0, -height % BLOCK
         sparse = sparse / self.unit
-        self.colour = F.pad(image.float() / 255, padding, mode="replicate")
+        self.colour = F.pad(image.float() / 255, padding, mode="replicate").contiguous()
+        self.half_colour = halve(self.colour)
         self.prior = F.pad(align_globally(prior, sparse).log(), padding, mode="replicate")
-        self.half_prior = F.avg_pool2d(self.prior, 2)
+        self.half_prior = halve(self.prior)
         sparse = F.pad(sparse, padding)
         self.valid = sparse > 0
+        self.measured_share = halve(self.valid.float())
         self.points = torch.where(self.valid, sparse, 1).log()
 
         self.neighbours = find_neighbours(self.valid)
-        at_neighbours = self.neighbours.read(torch.cat([self.points, self.prior, self.colour], 1)).mT
-        self.near_depth, self.near_prior, self.near_colour = at_neighbours.split([1, 1, 3], dim=-2)
+        at_neighbours = self.neighbours.read(torch.cat([self.points, self.prior, self.colour], 1))
+        self.near_depth = at_neighbours[:, 0]
+        self.near_prior = at_neighbours[:, 1]
+        self.near_colour = at_neighbours[:, 2:]
+        self.padding_logits = torch.where(self.neighbours.found, 0, PADDING_LOGIT)
 
-        down_to_edge = self.neighbours.down[..., _RADIUS_NEIGHBOUR, None]
-        right_to_edge = self.neighbours.right[..., _RADIUS_NEIGHBOUR, None]
+        down_to_edge = self.neighbours.down[:, _RADIUS_NEIGHBOUR, None]
+        right_to_edge = self.neighbours.right[:, _RADIUS_NEIGHBOUR, None]
         self.radius = (down_to_edge.square() + right_to_edge.square() + _LEAST_RADIUS**2).sqrt()
         self.down = self.neighbours.down / self.radius
         self.right = self.neighbours.right / self.radius
 
         # A block's four half-size pixels are centred one full-size pixel to either side of its centre.
-        pixel = torch.arange(PIXELS_PER_BLOCK, device=sparse.device)[:, None]
-        pixel_down = (pixel // 2 * 2 - 1) / self.radius  # -1, -1, 1, 1
-        pixel_right = (pixel % 2 * 2 - 1) / self.radius  # -1, 1, -1, 1
-        self.pixel_offset = from_blocks(torch.cat([pixel_down, pixel_right], -1))
-        self.squared_distance = (self.down - pixel_down).square() + (self.right - pixel_right).square()
+        pixel = torch.arange(PIXELS_PER_BLOCK, device=sparse.device).view(-1, 1, 1)
+        self.pixel_down = (pixel // 2 * 2 - 1) / self.radius  # -1, -1, 1, 1
+        self.pixel_right = (pixel % 2 * 2 - 1) / self.radius  # -1, 1, -1, 1
+        self.squared_distance = (self.down - self.pixel_down).square() + (self.right - self.pixel_right).square()
 
-        self.costs = self._costs()
-        self.in_log_depth = self._regression(self.near_depth, self.near_prior, self.half_prior)
-        self.in_disparity = self._regression(
-            (-self.near_depth).exp(), (-self.near_prior).exp(), (-self.half_prior).exp()
-        )
+        pixel_prior = to_blocks(self.half_prior)
+        self.costs = self._costs(pixel_prior)
+        self.in_log_depth = self._regression(self.near_depth, self.near_prior, pixel_prior)
+        self.in_disparity = self._regression((-self.near_depth).exp(), (-self.near_prior).exp(), (-pixel_prior).exp())
 
     def baseline(self) -> tuple[Tensor, Tensor]:
-        """``fit`` in log depth, with fixed settings."""
+        """``fit`` in log depth, with fixed settings. Both maps are (B, 1, 2h, 2w)."""
         distance, prior_difference, colour_difference = (PENALTIES[name] * self.costs[name] for name in PENALTIES)
-        ridges = torch.cat([torch.full_like(self.half_prior, value) for value in RIDGES.values()], 1)
-        return self.fit(-(distance + prior_difference + colour_difference), ridges, in_disparity=False)
+        ridges = torch.cat([torch.full_like(self.radius, value) for value in RIDGES.values()], 1)
+        log_depth, scatter = self.fit(-(distance + prior_difference + colour_difference), ridges, in_disparity=False)
+        return from_blocks(log_depth), from_blocks(scatter)
 
     def fit(self, logits: Tensor, ridges: Tensor, in_disparity: bool) -> tuple[Tensor, Tensor]:
         """Solve at every pixel.
 
         Args:
-            logits: (B, h, w, 4, K) unnormalised log weights of the points.
-            ridges: (B, 3, 2h, 2w), in the order of ``RIDGES``.
+            logits: (B, K, 4, h, w) unnormalised log weights of the points.
+            ridges: (B, 3, 4, h, w), in the order of ``RIDGES``.
             in_disparity: Fit 1 / z, in which planes are exactly flat, rather than log z, which
                 extrapolates safely.
 
         Returns:
-            (B, 1, 2h, 2w) log depth, and the points' relative scatter about the fit in the same shape.
+            (B, 1, 4, h, w) log depth, and the points' relative scatter about the fit in the same shape.
         """
         regression = self.in_disparity if in_disparity else self.in_log_depth
-        weights = logits.masked_fill(~self.neighbours.found, PADDING_LOGIT).softmax(-1)
-        moments = from_blocks(exact_matmul(weights, regression.products)).split(1, 1)
+        moments = weighted_means(logits + self.padding_logits, regression.products)
         mean = regression.depth_origin + moments[_MEAN_DEPTH]
         # Differences of log depth are relative already; those of disparity become so over their mean.
         squared_scale = mean.clamp_min(_LEAST_DISPARITY).square() if in_disparity else 1.0
-        pixel_y, pixel_x = self.pixel_offset.split(1, 1)
-        pixel = pixel_x, pixel_y, regression.pixel_prior
+        pixel = self.pixel_right, self.pixel_down, regression.pixel_prior
         _, change, residual_variance = solve_fit(moments, ridges.split(1, 1), pixel, squared_scale)
         scatter = (residual_variance / squared_scale + _LEAST_VARIANCE).sqrt().detach()
         if in_disparity:
@@ -181,29 +187,41 @@ class LocalProblem:
         """(B, 1, 4h, 4w) log depth as depth of the input's size and unit."""
         return self.unpad(log_depth).clamp(-MAX_LOG_DEPTH, MAX_LOG_DEPTH).exp() * self.unit
 
-    def _costs(self) -> dict[str, Tensor]:
-        pixel_colour = to_blocks(F.avg_pool2d(self.colour, 2))
-        red, green, blue = [
-            (pixel_colour[..., band, None] - self.near_colour[..., band, None, :]).abs() for band in range(3)
-        ]
+    def _costs(self, pixel_prior: Tensor) -> dict[str, Tensor]:
+        pixel_colour = to_blocks(self.half_colour)
+        red, green, blue = [(pixel_colour[:, band, None] - self.near_colour[:, band]).abs() for band in range(3)]
         return {
             "distance": (self.squared_distance + DISTANCE_SOFTENING).log(),
-            "prior_difference": signed_log(to_blocks(self.half_prior) - self.near_prior).abs(),
+            "prior_difference": log_magnitude(pixel_prior - self.near_prior),
             "colour_difference": (red + green + blue) / 3,
         }
 
     def _regression(self, near_depth: Tensor, near_prior: Tensor, pixel_prior: Tensor) -> Regression:
         """Measuring from each block's nearest point keeps the moments small enough for float32."""
-        nearest_depth = near_depth[..., :1]
-        nearest_prior = near_prior[..., :1]
+        nearest_depth = near_depth[:, :1]
+        nearest_prior = near_prior[:, :1]
         x = self.right
         y = self.down
         p = near_prior - nearest_prior
         z = near_depth - nearest_depth
         products = [x, y, p, z, x * x, x * y, x * p, y * y, y * p, p * p, x * z, y * z, p * z, z * z]
-        origins = torch.cat([nearest_depth, nearest_prior], -1).expand(-1, -1, -1, PIXELS_PER_BLOCK, -1)
-        depth_origin, prior_origin = from_blocks(origins).split(1, 1)
-        return Regression(torch.cat(products, -2).mT, depth_origin, pixel_prior - prior_origin)
+        return Regression(torch.stack(products, 2), nearest_depth, pixel_prior - nearest_prior)
+
+
+def weighted_means(logits: Tensor, products: Tensor) -> tuple[Tensor, ...]:
+    """The (B, 1, P, h, w) mean of each of M products over the points, for P sets of weights.
+
+    Args:
+        logits: (B, K, P, h, w) unnormalised log weights.
+        products: (B, K, M, 1, h, w).
+    """
+    # A point at a time. A matrix product would need its own layout, and a GPU may round one to 10 bits.
+    weights = logits.softmax(1).split(1, 1)
+    terms = products.unbind(1)
+    means = weights[0] * terms[0]
+    for weight, term in zip(weights[1:], terms[1:], strict=True):
+        means.addcmul_(weight, term)
+    return means.split(1, 1)
 
 
 def solve_fit(

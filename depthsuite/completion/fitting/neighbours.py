@@ -32,7 +32,7 @@ _PRIORITIES = 65536
 
 @dataclass(frozen=True)
 class Neighbours:
-    """The K points of each block, nearest first. Fields are (B, h, w, 1, K).
+    """The K points of each block, nearest first. Fields are (B, K, 1, h, w).
 
     Attributes:
         rows, columns: The points' pixels.
@@ -47,25 +47,23 @@ class Neighbours:
     found: Tensor
 
     def read(self, values: Tensor, stride: int = 1) -> Tensor:
-        """A (B, C, H / stride, W / stride) map at the points, as (B, h, w, K, C)."""
-        batch, channels, height, width = values.shape
-        first_row = torch.arange(batch, device=values.device).view(-1, 1, 1, 1, 1) * height
-        pixels = (first_row + self.rows // stride) * width + self.columns // stride
-        table = values.permute(0, 2, 3, 1).reshape(-1, channels)
-        return table.index_select(0, pixels.flatten()).view(*pixels.shape[:3], -1, channels)
+        """A (B, C, H / stride, W / stride) map at the points, as (B, C, K, 1, h, w)."""
+        batch, channels, _, width = values.shape
+        pixels = (self.rows // stride * width + self.columns // stride).view(batch, 1, -1)
+        return values.flatten(2).gather(2, pixels.expand(-1, channels, -1)).unflatten(2, self.rows.shape[1:])
 
 
 def find_neighbours(valid: Tensor) -> Neighbours:
     """Neighbours among the true pixels of a (B, 1, H, W) mask, whose sides are multiples of ``BLOCK``."""
-    positions = _search(_point_pyramid(valid))
-    found = positions[:, :1] < _NO_POINT
-    nearest = torch.where(found[..., :1], positions[..., :1], 0)  # pixel (0, 0) in an image without points
-    positions = torch.where(found, positions, nearest)
-    height, width = positions.shape[2:4]
-    offsets = positions - _cell_centres(height, width, BLOCK, valid.device)
-    rows, columns = positions.long().unsqueeze(-2).unbind(1)
-    down, right = offsets.unsqueeze(-2).unbind(1)
-    return Neighbours(rows, columns, down, right, found[:, 0].unsqueeze(-2))
+    positions = _search(_point_pyramid(valid)).permute(1, 0, 4, 2, 3).contiguous()  # (2, B, K, h, w)
+    found = positions[0] < _NO_POINT
+    nearest = torch.where(found[:, :1], positions[:, :, :1], 0)  # pixel (0, 0) in an image without points
+    positions = torch.where(found, positions, nearest).unsqueeze(-3)
+    height, width = positions.shape[-2:]
+    centres = _cell_centres(height, width, BLOCK, valid.device).view(2, 1, 1, 1, height, width)
+    rows, columns = positions.long()
+    down, right = positions - centres
+    return Neighbours(rows, columns, down, right, found.unsqueeze(-3))
 
 
 def _search(pyramid: list[Tensor]) -> Tensor:

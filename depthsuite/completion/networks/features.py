@@ -11,7 +11,7 @@ from torch import Tensor
 from depthsuite.completion.fitting.blocks import BLOCK, from_blocks
 from depthsuite.completion.fitting.cross_validation import leave_one_out_errors
 from depthsuite.completion.fitting.local_fit import LocalProblem, signed_log
-from depthsuite.nn.resizing import blur, high_pass
+from depthsuite.nn.resizing import blur, halve, high_pass
 
 SCENE_CHANNELS = 24
 STATE_CHANNELS = 8
@@ -25,7 +25,7 @@ def scene_features(problem: LocalProblem) -> Tensor:
     """(B, SCENE_CHANNELS, 2h, 2w): the photo, the prior's detail, and where points lie and stand out."""
     # Unshuffling keeps the full-size detail, as four channels for each one.
     colour_detail = F.pixel_unshuffle(high_pass(problem.colour, factor=4), 2) * 10
-    colour = F.avg_pool2d(problem.colour, 2) * 4 - 2
+    colour = problem.half_colour * 4 - 2
     fine_prior_detail = F.pixel_unshuffle(signed_log(high_pass(problem.prior, factor=4)), 2)
     coarse_prior_detail = signed_log(high_pass(problem.half_prior, factor=8))
 
@@ -35,10 +35,10 @@ def scene_features(problem: LocalProblem) -> Tensor:
     depth_deviation = _mean_at_points(problem, signed_log(problem.points - median_depth))
     residual_deviation = _mean_at_points(problem, signed_log(problem.points - problem.prior - median_residual))
 
-    squared_pixels_to_nearest = problem.squared_distance.amin(-1, keepdim=True) * problem.radius.square()
+    squared_pixels_to_nearest = problem.squared_distance.amin(1, keepdim=True) * problem.radius.square()
     log_distance = (squared_pixels_to_nearest + 1).log() / 2
     log_radius = problem.radius.log().expand_as(log_distance)
-    spacing = from_blocks(torch.cat([log_distance, log_radius], -1)) - 2
+    spacing = from_blocks(torch.cat([log_distance, log_radius], 1)) - 2
 
     return torch.cat(
         [colour_detail, colour, fine_prior_detail, depth_deviation, residual_deviation, spacing, coarse_prior_detail],
@@ -50,7 +50,7 @@ def state_features(problem: LocalProblem, estimate: Tensor, scatter: Tensor) -> 
     """(B, STATE_CHANNELS, 2h, 2w): the current estimate's shape, and how it differs from the prior and the points.
 
     Args:
-        estimate, scatter: (B, 1, 2h, 2w), as ``LocalProblem.fit`` returns them.
+        estimate, scatter: (B, 1, 2h, 2w), as ``LocalProblem.baseline`` returns them.
     """
     estimate = estimate.detach()
     correction = estimate - problem.half_prior
@@ -63,7 +63,7 @@ def state_features(problem: LocalProblem, estimate: Tensor, scatter: Tensor) -> 
     ]
     residual = problem.points - F.interpolate(estimate, scale_factor=2, mode="bilinear")
     residual_at_points = _mean_at_points(problem, signed_log(residual)) * 2
-    has_point = F.max_pool2d(problem.valid.float(), 2)
+    has_point = problem.measured_share.ceil()
     log_depth = estimate.clamp(-3, 3)
     return torch.cat([signed_log(torch.cat(log_ratios, 1)), residual_at_points, has_point, log_depth], dim=1)
 
@@ -80,14 +80,13 @@ def trust_features(problem: LocalProblem) -> Tensor:
 
 
 def _median_of_neighbours(values: Tensor) -> Tensor:
-    """(B, 1, 4h, 4w) median of (B, h, w, 1, K) values over each block's nearest few points."""
-    nearest = values[..., 0, :_MEDIAN_NEIGHBOURS]
-    upper_half = nearest.topk(_MEDIAN_NEIGHBOURS // 2 + 1).values  # ONNX has no median
-    return F.interpolate(upper_half[:, None, ..., -1], scale_factor=BLOCK)
+    """(B, 1, 4h, 4w) median of (B, K, 1, h, w) values over each block's nearest few points."""
+    nearest = values[:, :_MEDIAN_NEIGHBOURS, 0]
+    upper_half = nearest.topk(_MEDIAN_NEIGHBOURS // 2 + 1, dim=1).values  # ONNX has no median
+    return F.interpolate(upper_half[:, -1:], scale_factor=BLOCK)
 
 
 def _mean_at_points(problem: LocalProblem, values: Tensor) -> Tensor:
     """Half-size means of a full-size map over the measured pixels; 0 where there are none."""
-    measured_share = F.avg_pool2d(problem.valid.float(), 2)
     # One pixel in four is the smallest share besides zero.
-    return F.avg_pool2d(torch.where(problem.valid, values, 0), 2) / measured_share.clamp_min(1 / 4)
+    return halve(torch.where(problem.valid, values, 0)) / problem.measured_share.clamp_min(1 / 4)

@@ -7,10 +7,10 @@ from torch import Tensor, nn
 from depthsuite.batches import Completion
 from depthsuite.completion.fitting.local_fit import LocalProblem
 from depthsuite.completion.networks.features import STATE_CHANNELS, state_features
-from depthsuite.completion.networks.sides import SUBPIXELS, EdgeSides
 from depthsuite.nn.resizing import high_pass
 from depthsuite.runtime.hardware import full_precision
 
+SUBPIXELS = 4  # the full-size pixels in a half-size one
 WINDOW_PIXELS = 9  # the 3x3 half-size pixels that each of them blends
 # Besides its blend's logits, a full-size pixel has these outputs.
 PIXEL_OUTPUTS = ("prior_detail_gain", "measurement_logit", "log_uncertainty")
@@ -31,26 +31,24 @@ class ConvexUpsampler(nn.Module):
 
     Args:
         width: Channels of the features that come in.
-        sides: Also predict both sides of each edge, as the ``extras`` that ``EdgeSides`` returns.
     """
 
     bilinear: Tensor
 
-    def __init__(self, width: int, sides: bool = False) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
         self.body = nn.Sequential(nn.Conv2d(width + STATE_CHANNELS, width, 3, padding=1), nn.ReLU())
         self.controls = nn.Conv2d(width, OUTPUTS * SUBPIXELS, 1)
         for parameter in self.controls.parameters():
             nn.init.zeros_(parameter)
         self.register_buffer("bilinear", _bilinear_logits(), persistent=False)
-        self.sides = EdgeSides(width) if sides else None
 
     def forward(self, problem: LocalProblem, features: Tensor, estimate: Tensor, scatter: Tensor) -> Completion:
         """Depth and its expected error, at the input's size and in its unit.
 
         Args:
             features: (B, width, 2h, 2w).
-            estimate, scatter: (B, 1, 2h, 2w), as ``LocalProblem.fit`` returns them.
+            estimate, scatter: (B, 1, 2h, 2w), as ``LocalProblem.baseline`` returns them.
         """
         state = state_features(problem, estimate, scatter).to(features)
         features = self.body(torch.cat([features, state], 1))
@@ -70,8 +68,7 @@ class ConvexUpsampler(nn.Module):
 
             log_uncertainty = LOG_UNCERTAINTY_GAIN * log_uncertainty + LOG_UNCERTAINTY_START
             relative_uncertainty = problem.unpad(log_uncertainty.clamp(*LOG_UNCERTAINTY_RANGE).exp())
-        extras = None if self.sides is None else self.sides(problem, features, log_depth)
-        return Completion(depth, relative_uncertainty * depth.detach(), extras)
+        return Completion(depth, relative_uncertainty * depth.detach())
 
 
 def _bilinear_logits() -> Tensor:

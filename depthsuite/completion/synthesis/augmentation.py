@@ -3,12 +3,14 @@
 Maps are (B, 1, H, W). A range is drawn from afresh for each image, and lengths are in pixels.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from depthsuite.batches import Batch
+from depthsuite.batches import Batch, frame_of
+from depthsuite.completion.fitting.alignment import typical_depth
 from depthsuite.completion.synthesis.depth_camera import add_range_noise, lose_and_inpaint
 from depthsuite.completion.synthesis.fields import (
     chance,
@@ -18,14 +20,14 @@ from depthsuite.completion.synthesis.fields import (
     smooth_field,
     uniform,
 )
-from depthsuite.completion.synthesis.filters import gaussian_blur, warp, window_minimum
+from depthsuite.completion.synthesis.filters import gaussian_blur, misalign_edges, warp
+from depthsuite.completion.synthesis.lidar import scan
 from depthsuite.nn.resizing import blur
 from depthsuite.runtime.specs import Configurable
 
 # The sensor. Octaves map a wavelength to its amplitude.
 MISALIGNMENT_RANGE = (0, 2.4)
 FATTENING_THRESHOLD_RANGE = (-1, 2)  # edges are fattened where a field of unit variance is above it
-EDGE_STEP = 0.04  # the least relative change of depth that counts as an edge
 EDGE_BLUR_RANGE = (0.4, 1.2)
 SENSOR_NOISE_RANGE = (0, 0.004)  # in log depth
 
@@ -46,6 +48,10 @@ EXPONENT_RANGE = (0.7, 1.4)
 MISPLACEMENT_RANGE = (0, 3)
 MISPLACED_OBJECT_RANGE = (0, 0.15)  # in log disparity
 
+SHADE_RANGE = (0.5, 2)  # in log brightness, where a field of unit variance is 1
+OUTDOOR_METRES = 7  # a frame whose typical depth is greater counts as outdoors
+SHARP_SENSOR_SHARE = 0.3  # of the frames that ask for sharp edges, the others get points without a sensor's faults
+
 
 @dataclass
 class Augmentation(Configurable):
@@ -58,8 +64,11 @@ class Augmentation(Configurable):
             blurry, so that the refiner learns to make use of a better prior than it trained with.
         distorted_prior: The prior gets smooth errors, loses objects, and copies texture.
         depth_camera: The target loses thin things, some objects and a shadow beside each edge, which are
-            then inpainted, and its noise grows with range. Frames that show sky are left alone.
+            then inpainted, and its noise grows with range. Outdoor frames are left alone.
         misplaced_prior: The prior's edges are off by several pixels, and whole objects lie too near or too far.
+        shade: Parts of the photo are so dark that its edges hardly show.
+        lidar: Of the outdoor frames: a lidar's scan replaces the points. It needs a target in metres.
+        sharp_edges: The refiner is asked for sharp edges, and learns the target without a sensor's faults.
     """
 
     sensor: float = 0.7
@@ -67,40 +76,72 @@ class Augmentation(Configurable):
     distorted_prior: float = 0.5
     depth_camera: float = 0.0
     misplaced_prior: float = 0.0
+    shade: float = 0.0
+    lidar: float = 0.0
+    sharp_edges: float = 0.0
 
-    def __call__(self, batch: Batch, target: Tensor) -> tuple[Tensor, Tensor]:
-        """Returns the (B, 1, H, W) prior and target to train on."""
+    def __call__(self, batch: Batch, clean: Tensor, draw_points: Callable[[Tensor], Tensor]) -> tuple[Batch, Tensor]:
+        """The batch with the photo, prior and points to train on, and the (B, 1, H, W) target.
+
+        Args:
+            clean: The target without faults.
+            draw_points: Thins a target to the points.
+        """
+        example: Batch = {**batch, "prior": self._faulty_prior(batch, clean)}
+        target = self._faulty_target(batch, clean)
+        if self.sharp_edges:
+            sharp = chance(clean, self.sharp_edges)
+            example["sharp"] = sharp.flatten()
+            target = torch.where(sharp & ~chance(clean, SHARP_SENSOR_SHARE), clean, target)
+        sparse = draw_points(target)
+        if self.lidar:
+            scanned = chance(clean, self.lidar) & (typical_depth(clean) > OUTDOOR_METRES)
+            sparse, target = sparse.clone(), target.clone()
+            for index in _indices(scanned):
+                frame = slice(index, index + 1)
+                sparse[frame], target[frame] = scan(clean[frame], frame_of(batch, index))
+        if self.sharp_edges:
+            target = torch.where(sharp, clean, target)
+        if self.shade:
+            example["image"] = _shade(batch["image"], chance(clean, self.shade))
+        example["sparse"] = sparse
+        return example, target
+
+    def _faulty_prior(self, batch: Batch, clean: Tensor) -> Tensor:
         prior = batch["prior"]
         if self.sharp_prior:
-            prior = torch.where(chance(prior, self.sharp_prior), _prior_from_target(target, batch), prior)
+            prior = torch.where(chance(prior, self.sharp_prior), _prior_from_target(clean, batch), prior)
         if self.distorted_prior:
             prior = torch.where(chance(prior, self.distorted_prior), _distort_prior(prior, batch), prior)
         if self.misplaced_prior:
             prior = torch.where(chance(prior, self.misplaced_prior), _misplace_prior(prior, batch), prior)
+        return prior
+
+    def _faulty_target(self, batch: Batch, clean: Tensor) -> Tensor:
+        target = clean
         if self.depth_camera:
-            by_camera = chance(target, self.depth_camera)
-            if "sky" in batch:
-                by_camera &= ~batch["sky"].any(dim=(1, 2, 3), keepdim=True)
+            by_camera = chance(target, self.depth_camera) & (typical_depth(clean) <= OUTDOOR_METRES)
             target = torch.where(by_camera, lose_and_inpaint(target, batch), target)
         if self.sensor:
             target = torch.where(chance(target, self.sensor), _simulate_sensor(target), target)
         if self.depth_camera:
             target = torch.where(by_camera, add_range_noise(target), target)
-        return prior, target
+        return target
+
+
+def _indices(chosen: Tensor) -> list[int]:
+    return chosen.flatten().nonzero().flatten().tolist()
+
+
+def _shade(image: Tensor, chosen: Tensor) -> Tensor:
+    """The uint8 (B, 3, H, W) photos, with soft shadows over those that are ``chosen``."""
+    darkness = chosen * uniform(image, *SHADE_RANGE) * (smooth_field(image, wavelength=64) + 0.5).clamp(0, 1)
+    return (image * (-darkness).exp()).round().to(torch.uint8)
 
 
 def _simulate_sensor(depth: Tensor) -> Tensor:
     """Depth with misaligned, fattened and blurred edges, and a little noise. Holes stay as they are."""
-    warped = warp(depth, pixels=uniform(depth, *MISALIGNMENT_RANGE))
-    holes_as_far = warped.masked_fill(warped <= 0, torch.inf)
-    fattened = window_minimum(holes_as_far, radius=1)
-    fatten_here = smooth_field(depth, wavelength=32) > uniform(depth, *FATTENING_THRESHOLD_RANGE)
-    moved = torch.where(fatten_here, fattened, warped)
-    # Only across edges: on a smooth surface the warp would just add steps.
-    both_known = (moved > 0) & moved.isfinite() & (depth > 0)
-    at_edge = both_known & ((moved - depth).abs() > EDGE_STEP * depth)
-    depth = torch.where(at_edge, moved, depth)
-
+    depth = misalign_edges(depth, MISALIGNMENT_RANGE, FATTENING_THRESHOLD_RANGE)
     valid = depth > 0
     deviation = log_uniform(depth, *EDGE_BLUR_RANGE)
     known_share = gaussian_blur(valid.float(), deviation, radius=3)

@@ -6,8 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from depthsuite.completion.synthesis.fields import layered_field, uniform
+from depthsuite.completion.synthesis.fields import layered_field, smooth_field, uniform
 
+EDGE_STEP = 0.04  # the least relative change of depth that counts as an edge
 FLOW_OCTAVES = {48: 0.6, 6: 0.4}  # wavelength: amplitude, on top of a constant shift of up to 1
 
 
@@ -39,6 +40,22 @@ def warp(values: Tensor, pixels: Tensor) -> Tensor:
     rows = rows + pixels * _random_shift(values)
     grid = torch.stack([columns[:, 0] * 2 / width - 1, rows[:, 0] * 2 / height - 1], -1)  # from -1 to 1
     return F.grid_sample(values, grid, mode="nearest", padding_mode="border", align_corners=False)
+
+
+def misalign_edges(depth: Tensor, shift_range: tuple[float, float], threshold_range: tuple[float, float]) -> Tensor:
+    """Depth whose edges are shifted against the photo. Holes stay as they are.
+
+    Near objects grow by a pixel where a field of unit variance is above the threshold.
+    """
+    warped = warp(depth, pixels=uniform(depth, *shift_range))
+    holes_as_far = warped.masked_fill(warped <= 0, torch.inf)
+    fattened = window_minimum(holes_as_far, radius=1)
+    fatten_here = smooth_field(depth, wavelength=32) > uniform(depth, *threshold_range)
+    moved = torch.where(fatten_here, fattened, warped)
+    # Only across edges: on a smooth surface the warp would just add steps.
+    both_known = (moved > 0) & moved.isfinite() & (depth > 0)
+    at_edge = both_known & ((moved - depth).abs() > EDGE_STEP * depth)
+    return torch.where(at_edge, moved, depth)
 
 
 def _random_shift(like: Tensor) -> Tensor:

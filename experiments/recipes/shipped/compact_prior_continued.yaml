@@ -1,0 +1,18 @@
+# Makes depthsuite/weights/compact_prior.safetensors. Give it the result of shipped/compact_prior as --model.weights.
+extends: shipped/compact_prior
+model:
+  init_args:
+    lr: 0.001
+    scheduler:
+      class_path: WarmupStableDecay
+      init_args: {decay_share: 0.8}
+data:
+  init_args:
+    scenes: [2400, 24, 30]
+    first_scene: 10000
+    kinds: [room, hall, storeroom, hall, room, avenue, hall, room, storeroom, hall, street, tabletop]
+    batch_size: 6
+trainer:
+  max_steps: 2800
+  val_check_interval: 700
+  check_val_every_n_epoch: null
