@@ -14,6 +14,7 @@ from torch.utils.data import default_collate
 from datamodules import RenderedLayers
 from datamodules.nyu import NYU
 from depthsuite.batches import Batch, Completion
+from depthsuite.completion.edges import snap_edges
 from depthsuite.completion.networks.baselines import BASELINES
 from depthsuite.completion.patterns import Pattern
 from depthsuite.completion.refiner import Refiner, complete_batch
@@ -227,7 +228,7 @@ def lidar(refiner: Refiner, frames: list[Batch], peer: Callable[[Tensor], Tensor
 
 
 def edges(refiner: Refiner, scenes: list[Batch]) -> None:
-    """MAE on exact truth, of the mean depth and, if the refiner has it, of the sharp one."""
+    """MAE on exact truth, with mean edges and with sharp ones."""
     _heading(f"Middlebury ({len(scenes)})", "Edges", "MAE", "Over linear")
     to_calibrate = []
     for text in MIDDLEBURY_PATTERNS:
@@ -239,12 +240,11 @@ def edges(refiner: Refiner, scenes: list[Batch]) -> None:
         completions = [complete_batch(refiner, frame) for frame in frames]
         depths = {
             "mean": [completion.depth for completion in completions],
-            "sharp": [completion.extras["sharp_depth"] for completion in completions if completion.extras],
+            "sharp": [_sharp_depth(refiner, frame) for frame in frames],
         }
         for kind, maps in depths.items():
-            if maps:
-                error = _frame_scores(maps, frames, "mae").mean()
-                _row(f"`{text}`", kind, f"{error:.4f}", error / linear_error)
+            error = _frame_scores(maps, frames, "mae").mean()
+            _row(f"`{text}`", kind, f"{error:.4f}", error / linear_error)
         to_calibrate.append((completions, frames))
     calibration(*to_calibrate[0])
 
@@ -294,6 +294,13 @@ def _as_batch(image: np.ndarray, maps: dict[str, np.ndarray], name: str, stage1:
     """A batch of one, from a uint8 (H, W, 3) photo and its (H, W) maps."""
     with_channel_axis = {field: values[None] for field, values in (maps | stage1(image, name)).items()}
     return default_collate([{**with_channel_axis, "image": image.transpose(2, 0, 1), "name": name, "seed": 0}])
+
+
+def _sharp_depth(refiner: Refiner, frame: Batch) -> Tensor:
+    """As ``Completer(edges="sharp")`` makes it."""
+    depth = complete_batch(refiner, {**frame, "sharp": torch.tensor([True])}).depth
+    photo = frame["image"][0].permute(1, 2, 0).numpy()
+    return torch.from_numpy(snap_edges(depth[0, 0].numpy(), photo))[None, None]
 
 
 def _frame_scores(depths: list[Tensor], frames: list[Batch], metric: str) -> np.ndarray:

@@ -39,6 +39,8 @@ class CompletionData(DataModule):
         depth_range: Score only truth between these (nearest, farthest) metres.
         eval_crop: Score only (top, bottom, left, right), in pixels or in shares of the frame.
         stage1_batch_size: Photos that go through the prior at once; by default 8 on a GPU and 1 on a CPU.
+        train_points: Imitate a sparse sensor on data that has dense truth. Training and validation get this
+            pattern as measured points, drawn once for each frame, and no more of the truth than they otherwise read.
     """
 
     png_scale: ClassVar[float | None] = 1000.0
@@ -56,10 +58,12 @@ class CompletionData(DataModule):
     depth_range: tuple[float, float] | None = None
     eval_crop: tuple[float, float, float, float] | None = None
     stage1_batch_size: int | None = None
+    train_points: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.pattern = Pattern(self.points)
+        self.train_pattern = Pattern(self.train_points) if self.train_points else None
         self.scored_area = ScoredArea(self.depth_range, self.eval_crop)
 
     def frames(self, split: Split) -> list[FrameRef]:
@@ -103,6 +107,7 @@ class CompletionData(DataModule):
             if self.crop and split == "train"
             else None,
             pattern=self.pattern if is_scored else None,
+            sensor=self.train_pattern if fitting else None,
             scored_area=self.scored_area if is_scored and self.scored_area.protocol() else None,
         )
 

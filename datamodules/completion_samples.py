@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
+from torch import Tensor
 from torch.utils.data import default_collate, get_worker_info
 
 from datamodules.augment import Augment
@@ -17,6 +18,7 @@ from depthsuite.completion.patterns import Pattern
 from depthsuite.completion.stage1 import Stage1, Stage1Entries
 from depthsuite.errors import InputError
 from depthsuite.runtime.digests import file_stamps, files_digest, fingerprint
+from depthsuite.runtime.seeding import derive_seed
 
 
 @dataclass(eq=False, repr=False)
@@ -28,6 +30,7 @@ class CompletionSamples(Samples):
         stage1: Fills the cache. It stays in the main process, and its models are loaded only while it works.
         stage1_batch_size: Photos that go through the prior at once.
         pattern: Draws each frame's ``sparse``; None leaves that to the training step.
+        sensor: Draws each frame's ``measured`` from its truth, the same in every epoch.
     """
 
     frames: list[FrameRef]
@@ -38,6 +41,7 @@ class CompletionSamples(Samples):
     with_truth: bool
     augment: Augment | None = None
     pattern: Pattern | None = None
+    sensor: Pattern | None = None
     scored_area: ScoredArea | None = None
 
     def __post_init__(self) -> None:
@@ -55,13 +59,9 @@ class CompletionSamples(Samples):
             frame["prior"] = frame["prior"].astype(np.float32)
         if self.augment:
             frame = self.augment(frame, seed)
-        sample: dict[str, Any] = {field: values[None] for field, values in frame.items()}
-        sample["image"] = frame["image"].transpose(2, 0, 1)
-        if "intrinsics" in frame:
-            sample["intrinsics"] = frame["intrinsics"]
+        sample = _as_sample(frame)
         if self.pattern:
-            batch = cast(Batch, default_collate([{**sample, "name": self.names[index], "seed": seed}]))
-            sample["sparse"] = self.pattern.for_frame(batch)[0]
+            sample["sparse"] = _draw(self.pattern, sample, self.names[index], seed)
         if self.scored_area and "depth" in sample:
             sample["whole_depth"] = sample["depth"]
             sample["depth"] = self.scored_area.of(frame["depth"])[None]
@@ -105,10 +105,17 @@ class CompletionSamples(Samples):
     def _read(self, index: int) -> Frame:
         frame = self.frames[index]
         try:
-            return checked_frame(frame.read(self.with_truth), frame.name, self.with_truth)
+            needs_truth = self.with_truth or self.sensor is not None
+            fields = checked_frame(frame.read(needs_truth), frame.name, needs_truth)
         except (InputError, OSError) as error:
             message = str(error)
             raise FrameError(message if frame.name in message else f"'{frame.name}': {message}") from error
+        if self.sensor:
+            points = _draw(self.sensor, _as_sample(fields), frame.name, derive_seed(frame.name))
+            fields["measured"] = points[0].numpy()
+            if not self.with_truth:
+                fields.pop("depth", None)
+        return fields
 
     def _stage1_maps(self, photo: np.ndarray, name: str) -> Frame:
         maps = self.entries.load(photo, name)
@@ -118,3 +125,18 @@ class CompletionSamples(Samples):
         if maps is None:
             raise NotCachedError(f"The stage 1 of '{name}' is not in the cache. Call the data module's setup first.")
         return maps
+
+
+def _as_sample(frame: Frame) -> dict[str, Any]:
+    """The frame with its channels first."""
+    sample: dict[str, Any] = {field: values[None] for field, values in frame.items()}
+    sample["image"] = frame["image"].transpose(2, 0, 1)
+    if "intrinsics" in frame:
+        sample["intrinsics"] = frame["intrinsics"]
+    return sample
+
+
+def _draw(pattern: Pattern, sample: dict[str, Any], name: str, seed: int) -> Tensor:
+    """The sample's (1, H, W) points."""
+    batch = cast(Batch, default_collate([{**sample, "name": name, "seed": seed}]))
+    return pattern.for_frame(batch)[0]

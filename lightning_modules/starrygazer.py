@@ -15,7 +15,8 @@ from depthsuite.completion.patterns import Pattern
 from depthsuite.completion.refiner import Refiner, checked, complete_batch
 from depthsuite.completion.segmenters import GraphSegmenter, depth_picture
 from depthsuite.completion.synthesis.augmentation import Augmentation
-from depthsuite.completion.synthesis.pairs import PairSynthesizer, hold_out_points
+from depthsuite.completion.synthesis.held_out import PointHider
+from depthsuite.completion.synthesis.pairs import PairSynthesizer
 from depthsuite.errors import InputError
 from depthsuite.nn.criterion import LossFunction
 from depthsuite.runtime.hardware import full_precision
@@ -60,6 +61,7 @@ class StarryGazer(Experiment):
             That batch has the prior and the points that the network was given.
         optimizer: A class such as ``torch.optim.SGD``, or a ``partial`` of one; by default ``Muon``.
         scheduler: The same, stepped after each batch; by default ``WarmupStableDecay``.
+        held_out: Which points that target hides.
     """
 
     network: Refiner
@@ -70,6 +72,7 @@ class StarryGazer(Experiment):
         "criterion": CompletionLoss,
         "pairs": PairSynthesizer,
         "augmentation": Augmentation,
+        "held_out": PointHider,
     }
 
     def __init__(
@@ -85,6 +88,7 @@ class StarryGazer(Experiment):
         criterion: CompletionLoss | LossFunction | None = None,
         optimizer: OptimizerFactory | None = None,
         scheduler: SchedulerFactory | None = None,
+        held_out: PointHider | None = None,
     ) -> None:
         super().__init__(
             self.part("network", network), weights, lr, self.part("criterion", criterion), optimizer, scheduler
@@ -95,10 +99,16 @@ class StarryGazer(Experiment):
         self.pattern = None if points == "auto" else Pattern(points)
         self.pairs = self.part("pairs", pairs)
         self.augmentation = self.part("augmentation", augmentation)
+        self.held_out = self.part("held_out", held_out)
         self.compile_training = compile
         self.scores = CompletionScores()
         self.save_settings(
-            targets=targets, points=points, pairs=self.pairs, augmentation=self.augmentation, compile=compile
+            targets=targets,
+            points=points,
+            pairs=self.pairs,
+            augmentation=self.augmentation,
+            held_out=self.held_out,
+            compile=compile,
         )
 
     def forward(self, batch: Batch) -> Completion:
@@ -197,7 +207,7 @@ class StarryGazer(Experiment):
         if "prior" not in example:  # the network does not read it
             example["prior"] = torch.zeros_like(batch["image"][:, :1], dtype=torch.float32)
         if kind == "held_out":
-            example["sparse"], target = hold_out_points(batch["measured"])
+            example["sparse"], target = self.held_out(batch["measured"])
         else:
             pattern = self.pattern or (AUTO_SENSOR_POINTS[kind] if "measured" in batch else AUTO_POINTS)
             region = batch.get("region", True)

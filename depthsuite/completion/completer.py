@@ -133,16 +133,18 @@ class Completer:
         small_points = shrink_points(measured, size)
         pixels = torch.from_numpy(small_photo).to(self.device).permute(2, 0, 1)[None]
         points = torch.from_numpy(small_points).to(self.device)[None, None]
-        completion, prior = self._infer(pixels, points, self._camera_input(intrinsics, size, size_of(pixels)), name)
-        mean = _as_map(completion.depth)
-        if not np.isfinite(mean).all():
+        camera = self._camera_input(intrinsics, size, size_of(pixels))
+        completion, prior = self._infer(pixels, points, camera | self._edge_input(self.edges), name)
+        refined = _as_map(completion.depth)
+        if not np.isfinite(refined).all():
             raise InputError(
                 "The result is not finite. Check the prior's and the refiner's weights, and the depth's range."
             )
         uncertainty = None if completion.uncertainty is None else _as_map(completion.uncertainty)
 
-        def at_full_size(edges: Edges) -> np.ndarray:
-            small = _sharp_depth(completion, small_photo) if edges == "sharp" else mean
+        def at_full_size(small: np.ndarray, edges: Edges) -> np.ndarray:
+            if edges == "sharp":
+                small = snap_edges(small, small_photo)
             depth = enlarge_along_edges(small, small_photo, photo, sharp=edges == "sharp")
             if depth.shape != small.shape and measured.size > small.size:
                 dense = enlarge(measured, size, cv2.INTER_NEAREST_EXACT) if _is_dense(measured) else None
@@ -154,16 +156,22 @@ class Completer:
                 depth = np.where(placed > 0, placed, depth)
             return depth
 
-        depth = at_full_size(self.edges)
+        depth = at_full_size(refined, self.edges)
         cloud_depth = None
         if surfaces:
-            cloud_depth = depth.copy() if self.edges == "sharp" else at_full_size("sharp")
-            cloud_depth[enlarge_mask(_unsure(mean, uncertainty, small_points), size)] = 0
+            if self.edges == "sharp":
+                cloud_depth = depth.copy()
+            elif ask_for_sharp := self._edge_input("sharp"):
+                sharp = self._refine(pixels, prior, points, camera | ask_for_sharp)
+                cloud_depth = at_full_size(_as_map(sharp.depth), "sharp")
+            else:
+                cloud_depth = at_full_size(refined, "sharp")
+            cloud_depth[enlarge_mask(_unsure(refined, uncertainty, small_points), size)] = 0
         return CompletedDepth(
             depth,
             None if uncertainty is None else enlarge(uncertainty, size),
             agreement=agreement(_as_map(prior), small_points),
-            overruled=float(_differs(mean, small_points).sum() / np.count_nonzero(small_points)),
+            overruled=float(_differs(refined, small_points).sum() / np.count_nonzero(small_points)),
             surfaces=cloud_depth,
         )
 
@@ -172,10 +180,13 @@ class Completer:
     ) -> tuple[Completion, Tensor]:
         """The refiner's output, and the prior that it was given."""
         prior = self.prior(pixels, name) if self.prior else torch.zeros_like(points)
+        return self._refine(pixels, prior, points, further), prior
+
+    def _refine(self, pixels: Tensor, prior: Tensor, points: Tensor, further: dict[str, Tensor]) -> Completion:
         if self.segmenter:
             segments = self.segmenter(depth_picture(prior[0, 0].cpu().numpy()))
             further = {**further, "segments": torch.from_numpy(segments).to(self.device)[None, None]}
-        return as_completion(checked(self.refiner, self.refiner(pixels, prior, points, **further), points)), prior
+        return as_completion(checked(self.refiner, self.refiner(pixels, prior, points, **further), points))
 
     def _compile(self) -> None:
         if self.prior and self.prior.traceable and not self.segmenter:
@@ -185,6 +196,11 @@ class Completer:
             self._infer = lambda pixels, points, further, name: graph(pixels, points, further, None)
         else:
             self.refiner.compile(mode="reduce-overhead", dynamic=False)
+
+    def _edge_input(self, edges: Edges) -> dict[str, Tensor]:
+        if edges == "sharp" and "sharp" in self._further_inputs:
+            return {"sharp": torch.ones(1, dtype=torch.bool, device=self.device)}
+        return {}
 
     def _camera_input(self, intrinsics: np.ndarray | None, size: Size, working_size: Size) -> dict[str, Tensor]:
         if intrinsics is None and self._further_inputs.get("intrinsics"):
@@ -202,12 +218,6 @@ class Completer:
 def _as_map(values: Tensor) -> np.ndarray:
     """A float32 (H, W) copy, since a compiled graph reuses the memory of its outputs."""
     return values[0, 0].float().cpu().numpy().copy()
-
-
-def _sharp_depth(completion: Completion, photo: np.ndarray) -> np.ndarray:
-    """The refiner's own, if it predicts one."""
-    own = (completion.extras or {}).get("sharp_depth")
-    return snap_edges(_as_map(completion.depth), photo) if own is None else _as_map(own)
 
 
 def _is_dense(measured: np.ndarray) -> bool:

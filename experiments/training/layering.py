@@ -23,6 +23,7 @@ CLASS_SETTINGS = {
     "model.criterion": (depthsuite,),
     "model.pairs": (depthsuite,),
     "model.augmentation": (depthsuite,),
+    "model.held_out": (depthsuite,),
     "model.optimizer": (depthsuite, torch.optim),
     "model.scheduler": (depthsuite, torch.optim.lr_scheduler),
     "data": (datamodules,),

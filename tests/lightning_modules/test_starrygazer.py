@@ -248,16 +248,15 @@ def test_added_parts_start_without_changing_the_depth(trainer, scenes):
     first = trainer(max_steps=2, limit_val_batches=0)
     first.fit(small(), scenes())
     first.save_checkpoint("plain.ckpt")
-    grown = StarryGazer(GuidedRefiner([[8, 16]], cross_validate=True, sides=True), weights="plain.ckpt")
+    grown = StarryGazer(GuidedRefiner([[8, 16]], context=True), weights="plain.ckpt")
     frame = next(iter(first.datamodule.val_dataloader()))
     frame["sparse"] = torch.where(frame["prior"] > frame["prior"].median(), 1 / frame["prior"], 0)
     assert torch.equal(grown(frame).depth, first.lightning_module(frame).depth)
-    assert grown(frame).extras["sharp_depth"].shape == frame["sparse"].shape
 
 
 def test_a_plain_network_gains_the_parts_of_its_starting_weights(trainer, scenes):
     first = trainer(max_steps=1, limit_val_batches=0)
-    first.fit(StarryGazer(GuidedRefiner([[8, 16]], cross_validate=True, sides=True), points="uniform:60"), scenes())
+    first.fit(StarryGazer(GuidedRefiner([[8, 16]], context=True), points="uniform:60"), scenes())
     first.save_checkpoint("full.ckpt")
     second = trainer(max_steps=1, limit_val_batches=0)
     second.fit(small(weights="full.ckpt"), scenes())

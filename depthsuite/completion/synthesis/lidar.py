@@ -35,9 +35,9 @@ DARK_THRESHOLD_RANGE = (0.3, 2)  # black paint and glass
 RIM_THRESHOLD_RANGE = (-0.5, 1.5)  # surfaces that the beam only grazes
 RIM_RADIUS = 3
 
-TOP_CHANCE = 0.35  # that the highest beam is in view
+TOP_CHANCE = 0.25  # that the highest beam is in view
 TOP_RANGE = (0.05, 0.55)  # the share of the rows that are above it
-REACH_CHANCE = 0.3  # that something in view is out of range
+REACH_CHANCE = 0.2  # that something in view is out of range
 REACH_RANGE = (1.2, 6)  # in typical depths
 
 OCCLUSION_RADIUS = 2

@@ -13,7 +13,6 @@ from depthsuite.completion.synthesis.fields import (
     layered_field,
     log_uniform,
     per_segment,
-    smooth_field,
     uniform,
 )
 from depthsuite.errors import InputError
@@ -26,8 +25,6 @@ DISPARITY_SHIFT_RANGE = (0.1, 1.0)
 STRENGTH_RANGE = (0.2, 1)  # each image's share of ``scale``, and of ``distortion``
 DISTORTION_OCTAVES = {96: 1.0, 32: 0.3}  # wavelength in pixels: amplitude
 FILL_WINDOW = 5
-HIDDEN_SHARE_RANGE = (0.1, 0.5)
-HIDDEN_PATCH_THRESHOLD = 0.8  # a field of about unit variance is above this in the hidden patches
 
 
 @dataclass
@@ -76,14 +73,6 @@ def fill_gaps(depth: Tensor) -> Tensor:
     pooled = F.avg_pool2d(torch.cat([depth, known.to(depth)], 1), FILL_WINDOW, stride=1, padding=FILL_WINDOW // 2)
     mean_with_zeros, known_share = pooled.split(1, 1)
     return torch.where(known, depth, mean_with_zeros / known_share.clamp_min(1e-3))
-
-
-def hold_out_points(measured: Tensor) -> tuple[Tensor, Tensor]:
-    """Split (B, 1, H, W) real points into an input and a target: some at random, and some in whole patches."""
-    at_random = torch.rand_like(measured) < uniform(measured, *HIDDEN_SHARE_RANGE)
-    in_patches = smooth_field(measured, wavelength=16) > HIDDEN_PATCH_THRESHOLD
-    hidden = torch.where(at_random | in_patches, measured, 0)
-    return measured - hidden, hidden
 
 
 def _segment_means(depth: Tensor, segments: Tensor) -> Tensor:

@@ -29,7 +29,7 @@ def test_a_compiled_completer_is_one_graph(family, tiny_prior, tmp_path, monkeyp
 
 
 def test_a_refiner_with_every_option_is_one_graph(batch):
-    refiner = GuidedRefiner([[8, 16]], cross_validate=True, sides=True)
+    refiner = GuidedRefiner([[8, 16]], context=True)
     inputs = batch["image"], batch["prior"], batch["depth"] * (torch.rand_like(batch["depth"]) < 0.02)
     traced = torch.compile(refiner, backend="eager", fullgraph=True)(*inputs)
     torch.testing.assert_close(traced.extras, refiner(*inputs).extras)

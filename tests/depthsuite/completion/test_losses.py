@@ -10,21 +10,21 @@ from depthsuite.completion.networks.guided import GuidedRefiner
 from depthsuite.completion.networks.plain import PlainRefiner
 from depthsuite.completion.patterns import Pattern
 from depthsuite.completion.synthesis.augmentation import Augmentation
-from depthsuite.completion.synthesis.pairs import PairSynthesizer, hold_out_points
+from depthsuite.completion.synthesis.held_out import PointHider
+from depthsuite.completion.synthesis.pairs import PairSynthesizer
 
 
 def training_example(batch, kind):
     """The prior, the points and the target."""
     if kind == "held_out":
-        return batch["prior"], *hold_out_points(batch["measured"])
+        return batch["prior"], *PointHider()(batch["measured"])
     clean = batch["depth"] if kind == "truth" else PairSynthesizer()(batch)
-    prior, target = Augmentation(depth_camera=1, misplaced_prior=1)(batch, clean)
-    return prior, Pattern("uniform:50")(target, batch), target
+    augmentation = Augmentation(depth_camera=1, misplaced_prior=1, lidar=1, sharp_edges=0.5, shade=1)
+    example, target = augmentation(batch, clean, lambda depth: Pattern("uniform:50")(depth, batch))
+    return example["prior"], example["sparse"], target
 
 
-@pytest.mark.parametrize(
-    "network", [GuidedRefiner, partial(GuidedRefiner, cross_validate=True, sides=True), PlainRefiner]
-)
+@pytest.mark.parametrize("network", [GuidedRefiner, partial(GuidedRefiner, context=True), PlainRefiner])
 @pytest.mark.parametrize("kind", ["pairs", "truth", "held_out"])
 def test_degenerate_batches_give_finite_gradients(network, kind):
     torch.manual_seed(0)
@@ -50,11 +50,18 @@ def test_degenerate_batches_give_finite_gradients(network, kind):
     assert all(value.grad.isfinite().all() for value in refiner.parameters())
 
 
-def test_sides_learn_the_clean_target_and_which_of_them_it_is_on():
-    blurred = torch.full((1, 1, 8, 8), 3.0)
-    near = torch.full_like(blurred, 2.2, requires_grad=True)
-    far = torch.full_like(blurred, 4.0)
-    near_logit = torch.full_like(blurred, -1.0, requires_grad=True)
-    prediction = Completion(blurred, extras={"near_depth": near, "far_depth": far, "near_logit": near_logit})
-    CompletionLoss()(prediction, blurred, {"clean_target": torch.full_like(blurred, 2.0)}).backward()
-    assert (near.grad > 0).all() and (near_logit.grad < 0).all()
+@pytest.mark.parametrize(("sharp", "best"), [(False, (2.5, 3.0)), (True, (1.99, 2.01))])
+def test_a_doubtful_pixel_is_best_between_two_surfaces_unless_sharp_edges_are_asked_for(sharp, best):
+    target = torch.full((1, 1, 10, 10), 2.0)
+    target[..., :4] = 4
+    criterion = CompletionLoss(log_l1=0.1, gradient=0)
+    guesses = torch.linspace(1.5, 4.5, 61)
+    batch = {"sharp": torch.tensor([sharp])}
+    losses = [criterion(Completion(torch.full_like(target, guess)), target, batch) for guess in guesses]
+    assert best[0] < guesses[torch.stack(losses).argmin()] < best[1]
+
+
+def test_the_squared_error_is_relative_to_the_mean_depth():
+    target = torch.full((1, 1, 10, 10), 2.0)
+    criterion = CompletionLoss(log_l1=0, rmse=0, gradient=0, mse=1)
+    assert criterion(Completion(target + 0.02), target) == pytest.approx(0.01**2, rel=0.01)

@@ -63,15 +63,6 @@ def test_strays_lie_several_times_too_far(batch):
     assert factor[factor != 1].min() >= 2 and factor.max() <= 8
 
 
-def test_parallax_mixes_background_into_an_objects_rim(batch):
-    depth = torch.full_like(batch["depth"], 20)
-    depth[..., 10:50, 20:60] = 5
-    seen = Pattern("parallax:6")(depth, batch)
-    changed = seen != depth
-    assert changed.any() and (seen[changed] == 20).all()
-    assert not changed[..., 17:50, 27:53].any()
-
-
 def test_rounding_gives_even_steps_and_keeps_holes(batch):
     depth = batch["depth"][:1].clone()
     depth[..., 0, :] = 0

@@ -13,8 +13,8 @@ def test_neighbours_are_real_distinct_and_near(seed, count):
     valid = points(SLOPE[:48, :68], count, seed=seed) > 0
     near = find_neighbours(tensor(valid) > 0)
     assert valid[near.rows.numpy(), near.columns.numpy()].all()
-    for pixels, found in zip((near.rows * 68 + near.columns).view(-1, 16), near.found.view(-1, 16), strict=True):
+    for pixels, found in zip((near.rows * 68 + near.columns).view(16, -1).T, near.found.view(16, -1).T, strict=True):
         assert len(set(pixels[found].tolist())) == found.sum() > 0
     centres = np.stack(np.mgrid[:12, :17], -1) * 4 + 1.5
     closest = np.linalg.norm(centres[:, :, None] - np.argwhere(valid), axis=-1).min(-1)
-    assert (near.down.hypot(near.right)[0, ..., 0, 0].numpy() <= 2.5 * closest + 1.5).all()
+    assert (near.down.hypot(near.right)[0, 0, 0].numpy() <= 2.5 * closest + 1.5).all()

@@ -2,7 +2,6 @@
 
 import torch
 
-from depthsuite.completion.synthesis.augmentation import Augmentation
 from depthsuite.completion.synthesis.depth_camera import add_range_noise, lose_and_inpaint
 
 
@@ -28,11 +27,3 @@ def test_noise_grows_with_range(batch):
     depth = box_before_a_wall()
     log_noise = (add_range_noise(depth) / depth).log()
     assert 1.5 < log_noise[depth == 4].std() / log_noise[depth == 2].std() < 2.5
-
-
-def test_a_frame_with_sky_has_no_depth_camera(batch):
-    depth = box_before_a_wall()
-    batch["sky"] = torch.zeros_like(depth, dtype=torch.bool)
-    batch["sky"][0, 0, 0, 0] = True
-    _, target = Augmentation(sensor=0, distorted_prior=0, depth_camera=1)(batch, depth)
-    assert torch.equal(target[0], depth[0]) and not torch.equal(target[1], depth[1])

@@ -6,7 +6,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from depthsuite.completion.synthesis.pairs import PairSynthesizer, fill_gaps, hold_out_points
+from depthsuite.completion.synthesis.held_out import PointHider
+from depthsuite.completion.synthesis.pairs import PairSynthesizer, fill_gaps
 
 
 @given(st.integers(0, 999))
@@ -42,6 +43,6 @@ def test_the_image_source_ignores_the_prior(batch):
 
 
 def test_held_out_points_are_hidden_from_the_input(batch):
-    given_points, hidden = hold_out_points(batch["depth"])
+    given_points, hidden = PointHider()(batch["depth"])
     assert torch.equal(given_points + hidden, batch["depth"])
     assert hidden.any() and not (given_points * hidden).any()
