@@ -20,6 +20,8 @@ from depthsuite.errors import InputError
 from depthsuite.runtime.digests import file_stamps, files_digest, fingerprint
 from depthsuite.runtime.seeding import derive_seed
 
+TRUTH_FIELDS = ("depth", "sky", "objects")
+
 
 @dataclass(eq=False, repr=False)
 class CompletionSamples(Samples):
@@ -114,7 +116,7 @@ class CompletionSamples(Samples):
             points = _draw(self.sensor, _as_sample(fields), frame.name, derive_seed(frame.name))
             fields["measured"] = points[0].numpy()
             if not self.with_truth:
-                fields.pop("depth", None)
+                fields = {field: values for field, values in fields.items() if field not in TRUTH_FIELDS}
         return fields
 
     def _stage1_maps(self, photo: np.ndarray, name: str) -> Frame:

@@ -190,3 +190,16 @@ def test_a_folder_is_decoded_once_for_training_until_a_file_changes(tmp_path, mo
     assert measured(scale=1000) == pytest.approx(first / 1000)
     trees.save(root / "sparse" / "0.png", np.uint16(first[0] * 2))
     assert np.array_equal(measured(), first * 2)
+
+
+def test_train_points_are_fixed_and_replace_the_truth():
+    settings = {"scenes": (2, 1, 1), "size": (42, 56), "crop": None, "prior": None, "segmenter": None}
+    truth = RenderedScenes(**settings, train_on_truth=True).samples("train").load(0, seed=0)["depth"]
+    data = RenderedScenes(**settings, train_points="uniform:50")
+    first, second = (data.samples("train").load(0, seed) for seed in (0, 1))
+    points = first["measured"]
+    assert np.count_nonzero(points) == 50 and np.array_equal(points[points > 0], truth[points > 0])
+    assert np.array_equal(points, second["measured"])
+    for sample in (first, data.samples("val").load(0, seed=0)):
+        assert not {"depth", "sky", "objects"} & sample.keys()
+    assert "measured" not in data.samples("test").load(0, seed=0)

@@ -48,6 +48,11 @@ EXPONENT_RANGE = (0.7, 1.4)
 MISPLACEMENT_RANGE = (0, 3)
 MISPLACED_OBJECT_RANGE = (0, 0.15)  # in log disparity
 
+# The flattened scene.
+TILT_RANGE = (-0.4, 0.4)  # the change of disparity from the centre to a side, as a share of it
+RELIEF_RANGE = (-0.5, 0.4)  # the share of the scene's relief that is kept; a draw below 0 keeps none
+LARGEST_RELIEF = 1  # in log depth
+
 SHADE_RANGE = (0.5, 2)  # in log brightness, where a field of unit variance is 1
 OUTDOOR_METRES = 7  # a frame whose typical depth is greater counts as outdoors
 SHARP_SENSOR_SHARE = 0.3  # of the frames that ask for sharp edges, the others get points without a sensor's faults
@@ -66,6 +71,7 @@ class Augmentation(Configurable):
         depth_camera: The target loses thin things, some objects and a shadow beside each edge, which are
             then inpainted, and its noise grows with range. Outdoor frames are left alone.
         misplaced_prior: The prior's edges are off by several pixels, and whole objects lie too near or too far.
+        flattened: The scene becomes a picture or a low relief on a tilted wall, which fools the prior.
         shade: Parts of the photo are so dark that its edges hardly show.
         lidar: Of the outdoor frames: a lidar's scan replaces the points. It needs a target in metres.
         sharp_edges: The refiner is asked for sharp edges, and learns the target without a sensor's faults.
@@ -76,6 +82,7 @@ class Augmentation(Configurable):
     distorted_prior: float = 0.5
     depth_camera: float = 0.0
     misplaced_prior: float = 0.0
+    flattened: float = 0.0
     shade: float = 0.0
     lidar: float = 0.0
     sharp_edges: float = 0.0
@@ -88,6 +95,8 @@ class Augmentation(Configurable):
             draw_points: Thins a target to the points.
         """
         example: Batch = {**batch, "prior": self._faulty_prior(batch, clean)}
+        if self.flattened:
+            clean = torch.where(chance(clean, self.flattened), _flatten(clean), clean)
         target = self._faulty_target(batch, clean)
         if self.sharp_edges:
             sharp = chance(clean, self.sharp_edges)
@@ -131,6 +140,17 @@ class Augmentation(Configurable):
 
 def _indices(chosen: Tensor) -> list[int]:
     return chosen.flatten().nonzero().flatten().tolist()
+
+
+def _flatten(depth: Tensor) -> Tensor:
+    """A plane at the typical depth, with little or none of the scene's relief. Holes stay."""
+    height, width = depth.shape[-2:]
+    down = torch.linspace(-1, 1, height, device=depth.device)[:, None]
+    right = torch.linspace(-1, 1, width, device=depth.device)
+    unit = typical_depth(depth)
+    plane = unit / (1 + uniform(depth, *TILT_RANGE) * down + uniform(depth, *TILT_RANGE) * right)
+    relief = (depth / unit).log().clamp(-LARGEST_RELIEF, LARGEST_RELIEF)
+    return torch.where(depth > 0, plane * (uniform(depth, *RELIEF_RANGE).relu() * relief).exp(), 0)
 
 
 def _shade(image: Tensor, chosen: Tensor) -> Tensor:

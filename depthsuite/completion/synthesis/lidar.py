@@ -42,7 +42,7 @@ REACH_RANGE = (1.2, 6)  # in typical depths
 
 OCCLUSION_RADIUS = 2
 OCCLUDED_SHARE_KEPT = 0.2
-TRUTH_NOISE_RANGE = (0.004, 0.009)  # in log depth: how far the scans of a moving vehicle disagree
+TRUTH_NOISE_RANGE = (0.005, 0.011)  # in log depth: how far the scans of a moving vehicle disagree
 
 
 def scan(depth: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:

@@ -41,3 +41,11 @@ def test_shade_only_darkens(batch):
     batch["image"] = torch.full_like(batch["image"], 200)
     shaded = torch.cat([augment(batch, street_and_room(), shade=1)[0]["image"] for _ in range(5)])
     assert shaded.dtype == torch.uint8 and shaded.max() <= 200 and shaded.min() < 130
+
+
+def test_a_flattened_scene_is_often_a_plane_and_never_has_its_full_relief(batch):
+    depth = street_and_room()
+    flat = torch.cat([augment(batch, depth, flattened=1)[1] for _ in range(10)])
+    curvature = (1 / flat).diff(n=2).abs().amax((1, 2, 3)) * flat.amin((1, 2, 3))
+    assert (curvature < 1e-5).sum() >= 5
+    assert (flat[..., 30, 29] / flat[..., 30, 30]).max() < 1.4

@@ -1,0 +1,25 @@
+# Makes depthsuite/weights/refiner_nyu.safetensors, from last.ckpt. It learns from NYU's training photos and
+# 500 fixed points of each, with no dense truth. Needs --data.root.
+extends: starrygazer/base
+model:
+  init_args:
+    weights: refiner
+    targets: [held_out]
+    held_out: {share: [0.12, 0.3], patches: false}
+    criterion: {rmse: 0, gradient: 0, typical_error: 0.1, mse: 100}
+    lr: 0.0002
+data:
+  class_path: NYU
+  init_args:
+    train_points: uniform:500
+    prior: compact
+    segmenter: null
+    crop: [128, 160]
+    # A zoom or a turn would round each point to another pixel.
+    zoom: [1, 1]
+    degrees: 0
+    jitter: 0.3
+    batch_size: 6
+trainer:
+  max_steps: 2000
+  val_check_interval: 500
