@@ -23,7 +23,9 @@ JITTER_SHARE = 0.8
 class Augment:
     """Zoom, rotation within +-``degrees``, a crop to (height, width), a flip and colour jitter."""
 
-    def __init__(self, crop: tuple[int, int], zoom: tuple[float, float], degrees: float, jitter: float) -> None:
+    def __init__(
+        self, crop: tuple[int, int], zoom: tuple[float, float], degrees: float, jitter: float, flip: bool = True
+    ) -> None:
         self.crop = crop[0], crop[1]
         self.transform = A.Compose(
             [
@@ -31,7 +33,7 @@ class Augment:
                     scale=zoom, keep_ratio=True, rotate=(-degrees, degrees), border_mode=cv2.BORDER_REPLICATE, p=1
                 ),
                 A.RandomCrop(*crop, pad_if_needed=True, border_mode=cv2.BORDER_REPLICATE),
-                A.HorizontalFlip(),
+                A.HorizontalFlip(p=0.5 if flip else 0),
                 A.ColorJitter(jitter, jitter, jitter, 0, p=JITTER_SHARE if jitter else 0),
             ],
             keypoint_params=A.KeypointParams("xy", remove_invisible=False),

@@ -41,6 +41,7 @@ class CompletionData(DataModule):
         stage1_batch_size: Photos that go through the prior at once; by default 8 on a GPU and 1 on a CPU.
         train_points: Imitate a sparse sensor on data that has dense truth. Training and validation get this
             pattern as measured points, drawn once for each frame, and no more of the truth than they otherwise read.
+        flip: Mirror half of the training crops. Without it, a refiner can learn which way a sensor is misaligned.
     """
 
     png_scale: ClassVar[float | None] = 1000.0
@@ -59,6 +60,7 @@ class CompletionData(DataModule):
     eval_crop: tuple[float, float, float, float] | None = None
     stage1_batch_size: int | None = None
     train_points: str | None = None
+    flip: bool = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -103,7 +105,7 @@ class CompletionData(DataModule):
             # A CPU gains nothing from batches, and without them its maps do not depend on the process count.
             stage1_batch_size=self.stage1_batch_size or (1 if device.type == "cpu" else GPU_STAGE1_BATCH_SIZE),
             with_truth=with_truth,
-            augment=Augment(self.crop, self.zoom, self.degrees, self.jitter)
+            augment=Augment(self.crop, self.zoom, self.degrees, self.jitter, self.flip)
             if self.crop and split == "train"
             else None,
             pattern=self.pattern if is_scored else None,

@@ -60,6 +60,9 @@ class TransformersPrior(Prior):
             AttentionInterface.register("depthsuite", _attention)
             model.backbone.set_attn_implementation("depthsuite")
             lower_weights(self.dtype, model.backbone, model.neck)
+        if model.config.model_type == "zoedepth":  # its head works in metres, and so stays in float32
+            lower_weights(self.dtype, model.backbone)
+            model.backbone.forward = autocast(self.device, self.dtype)(model.backbone.forward)
         return model.eval().to(self.device, memory_format=torch.channels_last)
 
     @cached_property

@@ -15,6 +15,7 @@ from datamodules.handpose import RenderedHandpose
 from datamodules.kitti import KittiDC
 from datamodules.layereddepth import LayeredDepth, LayeredDepthSyn
 from datamodules.nyu import NYU
+from datamodules.rendered import RenderedScenes
 from depthsuite import InputError, LayerEstimator
 from depthsuite.files.images import read_oriented_photo
 from depthsuite.layered.ordinal import ordinal_levels

@@ -268,3 +268,17 @@ def test_a_plain_network_gains_the_parts_of_its_starting_weights(trainer, scenes
     resumed = trainer(max_steps=2, limit_val_batches=0)
     resumed.fit(small(), scenes(), ckpt_path="tuned.ckpt")
     assert resumed.global_step == 2
+
+
+def test_a_run_resumes_without_a_part_that_its_starting_weights_have_gained_since(trainer, scenes):
+    def train(module, path, steps=2, **resuming):
+        run = trainer(max_steps=steps, limit_val_batches=0)
+        run.fit(module, scenes(), **resuming)
+        run.save_checkpoint(path)
+        return module.network.state_dict()
+
+    train(small(), "start.ckpt")
+    tuned = train(small(weights="start.ckpt"), "tuned.ckpt")
+    train(StarryGazer(GuidedRefiner([[8, 16]], context=True), points="uniform:60"), "start.ckpt")
+    torch.testing.assert_close(StarryGazer.load_from_checkpoint("tuned.ckpt").network.state_dict(), tuned)
+    assert train(small(weights="start.ckpt"), "resumed.ckpt", steps=3, ckpt_path="tuned.ckpt").keys() == tuned.keys()

@@ -44,6 +44,7 @@ class GuidedRefiner(Refiner):
         self.passes.extend(FitPass(width, widths) for widths in later_widths)
         self.finish = ConvexUpsampler(width)
         self.context = _context_encoder(width) if context else None
+        self._asked_for_context = context
         self.to(memory_format=torch.channels_last)
 
     def forward(self, image: Tensor, prior: Tensor, sparse: Tensor, sharp: Tensor | None = None) -> Completion:
@@ -57,16 +58,20 @@ class GuidedRefiner(Refiner):
         return self.finish(problem, features, estimate, scatter)
 
     def reconcile(self, weights: Weights) -> Weights:
-        """It gains ``context`` from weights that have it, and keeps its own with weights that don't."""
-        if not any(name.startswith(CONTEXT_PREFIX) for name in weights):
-            own = {name: value for name, value in self.state_dict().items() if name.startswith(CONTEXT_PREFIX)}
-            return weights | own
-        if self.context is None:
-            head = self.finish.controls
-            self.context = _context_encoder(head.in_channels).to(head.weight.device)
-            if type(self) is GuidedRefiner:
-                self._arguments["context"] = True
-                self.settings["context"] = True
+        """It has ``context`` if the weights do, or if its constructor was asked for it.
+
+        In that case weights that lack the part get an untrained one, which changes nothing.
+        """
+        stored = any(name.startswith(CONTEXT_PREFIX) for name in weights)
+        wanted = stored or self._asked_for_context
+        head = self.finish.controls
+        if wanted != (self.context is not None):
+            self.context = _context_encoder(head.in_channels).to(head.weight.device) if wanted else None
+            if type(self) is GuidedRefiner:  # a subclass may take other arguments
+                self._arguments["context"] = wanted
+                self.settings["context"] = wanted
+        if wanted and not stored:
+            return weights | _context_encoder(head.in_channels).state_dict(prefix=CONTEXT_PREFIX)
         return weights
 
     def _hint(self, problem: LocalProblem, sharp: Tensor | None) -> Tensor | None:

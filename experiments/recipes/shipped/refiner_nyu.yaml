@@ -5,9 +5,9 @@ model:
   init_args:
     weights: refiner
     targets: [held_out]
-    held_out: {share: [0.12, 0.3], patches: false}
-    criterion: {rmse: 0, gradient: 0, typical_error: 0.1, mse: 100}
-    lr: 0.0002
+    held_out: {share: [0.15, 0.3], patches: false}
+    criterion: {rmse: 0, gradient: 0, typical_error: 0.1, mse: 200}
+    lr: 0.0003
 data:
   class_path: NYU
   init_args:
@@ -18,8 +18,9 @@ data:
     # A zoom or a turn would round each point to another pixel.
     zoom: [1, 1]
     degrees: 0
+    flip: false
     jitter: 0.3
-    batch_size: 6
+    batch_size: 12
 trainer:
-  max_steps: 2000
-  val_check_interval: 500
+  max_steps: 1200
+  val_check_interval: 600
