@@ -1,8 +1,11 @@
 """The DataLoader of every data module."""
 
+import multiprocessing.util
+import os
 import signal
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any, cast
 
 import cv2
@@ -11,9 +14,6 @@ from torch.utils.data import DataLoader, Dataset, Sampler, default_collate
 
 from datamodules.samples import NotCachedError
 from depthsuite.errors import InputError
-
-# A scheduler signals every process of a job. Workers outlive it by this long, for the trainer's last save.
-WORKER_GRACE_SECONDS = 60
 
 
 class Loader(DataLoader):
@@ -24,6 +24,8 @@ class Loader(DataLoader):
     """
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
+        if self.num_workers > 0:
+            self.worker_init_fn = partial(_start_worker, _exit_flag(os.getpid()))
         return map(self._finish, super().__iter__())
 
     def _finish(self, batch: Any) -> Any:
@@ -45,7 +47,6 @@ def make_loader(
         collate_fn=_as_it_is,
         persistent_workers=persistent and workers > 0,
         pin_memory=pin_memory,
-        worker_init_fn=_start_worker,
         generator=torch.Generator(),  # so that starting a pass draws nothing from the run's own stream
     )
 
@@ -87,6 +88,25 @@ def _as_it_is(batch: Any) -> Any:
     return batch
 
 
-def _start_worker(worker: int) -> None:
+@cache
+def _exit_flag(process_id: int) -> torch.Tensor:
+    """Shared with the workers, and set as this process exits. The id keeps a forked process from reusing it."""
+    with torch.inference_mode(False):  # a tensor made during a test could not be set after it
+        flag = torch.tensor(False, device="cpu").share_memory_()
+    # Unlike ``atexit``, this is sure to run just before multiprocessing sends its SIGTERM and waits for the workers.
+    multiprocessing.util.Finalize(None, flag.fill_, args=(True,), exitpriority=0)
+    return flag
+
+
+def _start_worker(trainer_is_exiting: torch.Tensor, worker: int) -> None:
+    """A scheduler sends SIGTERM to every process of a job, but the trainer needs batches until it has saved.
+
+    So a worker obeys only once the trainer is exiting. If the trainer is killed, PyTorch ends its workers.
+    """
+
+    def exit_with_trainer(*_: object) -> None:
+        if trainer_is_exiting:
+            os._exit(0)  # PyTorch reports any other status as a crash
+
     cv2.setNumThreads(0)
-    signal.signal(signal.SIGTERM, lambda *_: signal.alarm(WORKER_GRACE_SECONDS))
+    signal.signal(signal.SIGTERM, exit_with_trainer)
