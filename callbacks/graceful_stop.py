@@ -21,8 +21,10 @@ class GracefulStop(RunCallback):
         self._stopping = False
         self._group: Any = None
 
-    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+    def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._asked = self._stopping = False
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         signal.signal(signal.SIGTERM, self._ask)
         if trainer.received_sigterm:
             # It came while the loaders started. Nothing is lost yet, but Lightning would go on to exit with 0.
@@ -34,7 +36,14 @@ class GracefulStop(RunCallback):
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
     ) -> None:
         if has_just_stepped(trainer, batch_idx) and not validation_follows(trainer, batch_idx):
-            self._stop_if_asked(trainer)
+            # Lightning logs this step only after this hook, so the exit is left to whichever hook comes next.
+            self._save_if_asked(trainer)
+
+    def on_train_batch_start(self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int) -> None:
+        self._exit_if_saved(trainer)
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._exit_if_saved(trainer)
 
     def on_validation_batch_end(
         self,
@@ -75,17 +84,26 @@ class GracefulStop(RunCallback):
     def on_validation_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if trainer.state.fn == "validate":
             self.on_test_start(trainer, pl_module)
+        else:
+            self._exit_if_saved(trainer)
 
     def _ask(self, *_: object) -> None:
         self._asked = True
 
     def _stop_if_asked(self, trainer: Trainer) -> None:
+        self._save_if_asked(trainer)
+        self._exit_if_saved(trainer)
+
+    def _save_if_asked(self, trainer: Trainer) -> None:
         votes = torch.tensor(int(self._asked))
         if self._group is not None:
             torch.distributed.all_reduce(votes, group=self._group)
         if votes:
             self._stopping = True
             trainer.save_checkpoint(RunFolder(self.folder).last_checkpoint)
+
+    def _exit_if_saved(self, trainer: Trainer) -> None:
+        if self._stopping:
             if trainer.is_global_zero:
                 trainer.print(f"\nStopped at step {trainer.global_step}. Resume with: --run_dir {self.folder}")
             raise SystemExit(TERMINATED)

@@ -123,11 +123,21 @@ def test_a_kill_and_a_renamed_folder_leave_the_same_best(cli, run, unbroken, hoo
     assert scores("B") == scores(unbroken)
 
 
-def validation_losses(folder):
+def curve(folder, name):
     rows = [
         row for path in Path(folder).glob("logs/*/metrics.csv") for row in csv.DictReader(path.read_text().splitlines())
     ]
-    return sorted((int(row["step"]), row["val/loss"]) for row in rows if row.get("val/loss"))
+    return sorted((int(row["step"]), row[name]) for row in rows if row.get(name))
+
+
+@pytest.mark.parametrize("step", [2, 3])  # in an epoch, and at its end
+def test_the_step_of_a_stop_is_in_the_curves(cli, run, step):
+    every_step = "--trainer.max_steps=5", "--trainer.log_every_n_steps=1"
+    run(*every_step, "--run_dir=whole")
+    run(*every_step, callback_flag("Terminate", step=step), "--run_dir=A", error="")
+    assert curve("A", "train/loss") == curve("whole", "train/loss")[:step]
+    cli("run", "--run_dir=A", "--trainer.callbacks=null")
+    assert curve("A", "train/loss") == curve("whole", "train/loss")
 
 
 @pytest.mark.parametrize("step", [4, 6])  # in an epoch, and at its end
@@ -140,7 +150,7 @@ def test_sigterm_just_before_or_during_a_validation_loses_none(cli, run, unbroke
     )
     assert f"Stopped at step {step}" in run(*LONG, stop, "--run_dir=A", error="")
     cli("run", "--run_dir=A", "--trainer.callbacks=null")
-    assert validation_losses("A") == validation_losses(unbroken)
+    assert curve("A", "val/loss") == curve(unbroken, "val/loss")
     assert same_weights(unbroken / "checkpoints/last.ckpt", "A/checkpoints/last.ckpt")
 
 
