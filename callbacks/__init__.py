@@ -8,6 +8,7 @@ from callbacks.latency import Latency
 from callbacks.outputs import RunCallback
 from callbacks.predictions import PredictionWriter
 from callbacks.previews import Previews
+from callbacks.progress_bar import RunProgressBar
 from callbacks.record import RunRecord
 from callbacks.sparsity import SparsityAblation
 
@@ -21,6 +22,7 @@ __all__ = [
     "Previews",
     "RunCallback",
     "RunCheckpoints",
+    "RunProgressBar",
     "RunRecord",
     "SparsityAblation",
 ]

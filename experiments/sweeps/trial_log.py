@@ -29,6 +29,7 @@ _SLURM_ENDINGS = {
 }
 _OUR_ERROR = re.compile(r"error: (.+)")
 _EXCEPTION = re.compile(r"((?:\w+\.)*\w*(?:Error|Exception)(?::.*)?)")
+_TERMINAL_CODE = re.compile(r"\x1b\[[\d;]*[A-Za-z]")  # colours, and the cursor's moves between progress bars
 _RANK_PREFIX = re.compile(r"^\[rank\d+\]: ?")
 # Once one rank has failed, the others fail with these.
 _LOST_PEER = re.compile(r"Connection (closed|reset) by peer|DistNetworkError|remote process exited")
@@ -114,7 +115,7 @@ class TrialLog:
     def _tail(self) -> list[str]:
         with self.path.open("rb") as file:
             file.seek(max(file.seek(0, os.SEEK_END) - TAIL_BYTES, 0))
-            text = file.read().decode(errors="replace")
-        # An error is printed on the open line of a progress bar, which ends in a bracket.
+            text = _TERMINAL_CODE.sub("", file.read().decode(errors="replace"))
+        # An error may be printed on the open line of a progress bar, which ends in a bracket.
         text = re.sub(r"(?<=\])(?=error: )", "\n", text)
         return [line.rstrip() for line in text.splitlines()]

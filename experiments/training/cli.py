@@ -12,7 +12,7 @@ from typing import Any
 
 from jsonargparse import Namespace
 from lightning import Callback, LightningDataModule, Trainer
-from lightning.pytorch.callbacks import ProgressBar, TQDMProgressBar
+from lightning.pytorch.callbacks import ProgressBar
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import CSVLogger
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
@@ -25,6 +25,7 @@ from callbacks import (
     PredictionWriter,
     Previews,
     RunCheckpoints,
+    RunProgressBar,
     RunRecord,
 )
 from datamodules.base import with_absolute_paths
@@ -164,7 +165,7 @@ class DepthCLI(LightningCLI):
             GracefulStop: GracefulStop(),
         }
         if trainer.enable_progress_bar is not False:
-            standard[ProgressBar] = TQDMProgressBar(refresh_rate=10)
+            standard[ProgressBar] = RunProgressBar(refresh_rate=10)
         if trainer.enable_checkpointing is not False:
             standard[RunCheckpoints] = RunCheckpoints(self.config.save_every)
         if any(isinstance(callback, RunRecord) for callback in chosen):

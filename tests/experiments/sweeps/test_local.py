@@ -92,6 +92,7 @@ def test_each_failure_has_its_reason(cli, study, stand_in):
     ("output", "return_code", "reason"),
     [
         ("Epoch 0:  10%|#  | 1/10 [00:01<00:09]error: The loss is NaN.", 1, "The loss is NaN."),
+        ("\rValidation: | 0/? [00:00<?, ?it/s]\x1b[Aerror: It is NaN.\n\rEpoch 0\n\n\r   \x1b[A", 1, "It is NaN."),
         (
             "[rank1]: Traceback (most recent call last):\n[rank1]: torch.OutOfMemoryError: CUDA out of memory.\n"
             "[rank0]: RuntimeError: Connection closed by peer\nsrun: error: a: task 0: Exited with exit code 1",
@@ -105,7 +106,7 @@ def test_each_failure_has_its_reason(cli, study, stand_in):
         ("", -11, "killed by SIGSEGV"),
         ("Epoch 0", None, "it was killed, or its machine went down"),
     ],
-    ids=["bar", "ranks", "stragglers", "time", "memory", "long", "signal", "vanished"],
+    ids=["bar", "two bars", "ranks", "stragglers", "time", "memory", "long", "signal", "vanished"],
 )
 def test_the_reason_comes_from_the_latest_attempt(tmp_path, output, return_code, reason):
     log = TrialLog(tmp_path)
