@@ -22,7 +22,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--devices", type=count, help="processes for each trial on a node; above 1 is DDP (default: 1)")
     add("--nodes", type=count, help="nodes for each trial, on SLURM (default: 1)")
     add("--jobs", type=count, help="trials at once (default: as many as the GPUs hold, or 1 on a CPU)")
-    add("--sbatch", action="append", default=[], metavar="OPTION", help="as in --sbatch=--partition=gpu; repeatable")
+    add(
+        "--sbatch",
+        action="append",
+        nargs="?",  # so that "--sbatch --time=5" gets our own error, which says what to write
+        default=[],
+        metavar="OPTION",
+        help="as in --sbatch=--partition=gpu; repeatable",
+    )
     add("--wait", action="store_true", help="on SLURM, return when the jobs have ended")
     add("--trial", help="run only this one, as VARIANT/seed-N")
     add("--dry-run", "--dry_run", action="store_true", help="check the configs and print the commands")
@@ -41,6 +48,14 @@ def run(options: Namespace) -> int:
 
         print_status(folder, [trial.name for trial in trials], add_others=not options.trial)
         return 0
+    _check_slurm_options(options)
     from experiments.sweeps.sweep import run_sweep
 
     return run_sweep(study, trials, folder, options)
+
+
+def _check_slurm_options(options: Namespace) -> None:
+    if None in options.sbatch:
+        raise InputError("--sbatch got no option. Join the two with '=', as in --sbatch=--time=4:00:00.")
+    if options.sbatch and options.engine != "slurm":  # or the trials would start on the login node
+        raise InputError(f"--sbatch is for SLURM, but the engine is {options.engine}. Add --engine slurm.")

@@ -137,7 +137,8 @@ def _write_study(folder: Path, study: Study, trials: list[Trial]) -> None:
 
 
 def _report_failed(folder: Path, names: list[str]) -> None:
-    print(f"error: {len(names)} trials did not finish: {', '.join(names)}. Rerun to resume them.", file=sys.stderr)
+    count = "1 trial" if len(names) == 1 else f"{len(names)} trials"
+    print(f"error: {count} did not finish: {', '.join(names)}. Rerun the sweep to resume.", file=sys.stderr)
     for name in names:
         status = ended_status(folder / name)
         print(f"  {name}: " + ", ".join(filter(None, [status.state, status.reason])), file=sys.stderr)

@@ -67,6 +67,15 @@ def test_trials_get_their_share_and_nothing_of_the_job_around_the_sweep(cli, stu
     assert all("--trainer.devices=2" in line for line in seen)
 
 
+@pytest.mark.parametrize(
+    ("flags", "error"),
+    [(["--sbatch=--time=5"], "Add --engine slurm"), (["--engine=slurm", "--sbatch", "--time=5"], "Join the two")],
+)
+def test_a_mistaken_request_to_slurm_starts_nothing(cli, study, flags, error):
+    cli("sweep", study(), *flags, error=error)
+    assert not Path("runs").exists()
+
+
 def test_each_failure_has_its_reason(cli, study, stand_in):
     stand_in(
         """case $variant in

@@ -131,7 +131,7 @@ def test_each_rank_gets_its_nodes_gpus_and_its_text_untouched(cli, study, stand_
     path = study(settings={"trainer.accelerator": "auto"}, variants={text: None})
     sweep = ["sweep", path, "--engine=slurm", f"--out={out}"]
     cli(*sweep, "--devices=3", error="Adjust the request with --sbatch")
-    cli(*sweep, "--devices=2", "--nodes=2", "--wait", error="1 trials did not finish")
+    cli(*sweep, "--devices=2", "--nodes=2", "--wait", error="1 trial did not finish")
     expected = [f"{command} 127.0.0.{node} 0,1 8" for command in ("prepare", "run") for node in (1, 1, 2, 2)]
     assert sorted(Path("seen.txt").read_text().splitlines()) == expected
     assert Path("variant-3.txt").read_bytes().decode() == text

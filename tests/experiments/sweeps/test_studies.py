@@ -63,7 +63,7 @@ def test_a_failure_stops_nothing_and_a_rerun_resumes_it(cli, study):
     path = study(
         variants={"broken": {"trainer.callbacks": stop}, "linear": {"model.network": "Linear", "command": "test"}}
     )
-    cli("sweep", path, error="1 trials did not finish: broken/seed-0")
+    cli("sweep", path, error="1 trial did not finish: broken/seed-0")
     assert states(cli("sweep", path, "--status")) == {
         "broken/seed-0": ("stopped", "by SIGTERM; a rerun resumes it"),
         "linear/seed-0": ("done", ""),
