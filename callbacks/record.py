@@ -19,6 +19,7 @@ from depthsuite.records.inputs import input_digests
 from depthsuite.records.record import TRAINED_STEPS, Record
 from depthsuite.records.settings import SEED, experiment_digest
 from depthsuite.runtime.code import our_commit
+from depthsuite.runtime.device_number import with_device_number
 from depthsuite.runtime.digests import files_digest, fingerprint
 from depthsuite.runtime.distributed import gather
 from depthsuite.runtime.specs import describe, is_spec
@@ -213,7 +214,7 @@ def _protocol(trainer: Trainer, split: Split) -> dict[str, Any]:
 def _training_digest(origin: WeightsOrigin, of_weights: str | None) -> str | None:
     """The same for checkpoints of one name whose runs differ in the seed alone; else that of the weights."""
     if origin.file and "trainer" in origin.config:
-        return fingerprint(experiment_digest(origin.config), origin.file.name)
+        return fingerprint(experiment_digest(with_device_number(origin.config)), origin.file.name)
     return of_weights
 
 

@@ -16,6 +16,7 @@ from depthsuite.errors import InputError, reading
 from depthsuite.records.folder import EARLIER, EVALUATIONS, RESULTS_FILE, RunFolder
 from depthsuite.records.record import Record
 from depthsuite.records.settings import SEED, differences
+from depthsuite.runtime.device_number import with_device_number
 from depthsuite.runtime.digests import files_digest
 
 MOST_DIFFERENCES_SHOWN = 4
@@ -89,7 +90,8 @@ class Run:
     def differences_from(self, other: "Run") -> list[str]:
         """What sets the two apart, other than the seed."""
         ours, theirs = self.record, other.record
-        found = [key for key in differences(self.config, other.config) if key != SEED]
+        changed = differences(with_device_number(self.config), with_device_number(other.config))
+        found = [key for key in changed if key != SEED]
         # Evaluations of different seeds' checkpoints read different files, which were trained alike.
         inputs = [name for name in ours.changed_inputs(theirs.inputs) if ours.trains or name != "weights"]
         found += [f"the {name.replace('_', ' ')}" for name in inputs]

@@ -33,6 +33,7 @@ from depthsuite.errors import InputError
 from depthsuite.records.record import TRAINING_COMMANDS
 from depthsuite.records.settings import Settings
 from depthsuite.runtime.classes import import_named
+from depthsuite.runtime.device_number import with_device_number
 from depthsuite.runtime.hardware import has_fast_bfloat16, pick_device
 from experiments.training.cluster import with_cluster_environment
 from experiments.training.layering import checked, nest, with_defaults
@@ -92,7 +93,7 @@ class DepthCLI(LightningCLI):
             is_whole = {"model", "data"} <= self._settings.keys()
             named = checked(with_defaults(self._settings)) if is_whole else self._settings
             with plain_errors():
-                parser.parse_args([f"--config={json.dumps(nest(named) or {})}", *self._queries])
+                parser.parse_args([f"--config={json.dumps(with_device_number(nest(named) or {}))}", *self._queries])
         self.config = self._parse(self._settings)
 
     def instantiate_classes(self) -> None:
@@ -144,7 +145,7 @@ class DepthCLI(LightningCLI):
         if isinstance(config["data"], dict):
             config["data"]["init_args"] = with_absolute_paths(config["data"]["init_args"])
         with plain_errors():
-            return self.parser.parse_object(config)
+            return self.parser.parse_object(with_device_number(config))
 
     def _plain(self, config: Namespace) -> dict[str, Any]:
         dumped = json.loads(self.parser.dump(config, "json", skip_unset=False, skip_validation=True))

@@ -317,7 +317,7 @@ def test_an_agent_runs_a_trial_on_two_ranks_as_one_run(online, cli, recipes):
     run = online.runs["trial1"]
     assert [run.fields[name] for name in ("sweep", "project", "displayName")] == [SWEEP_ID, "other", "mine/wide/seed-0"]
     assert run.config["trial"] == "wide/seed-0"
-    assert int(run.config["trainer"]["devices"]) == 2
+    assert run.config["trainer"]["devices"] == 2
     assert run.summary["test/rmse"] == scores(folder)["test/rmse"]
     assert run.exit_code == 0
 
