@@ -23,12 +23,16 @@ class Banner(Callback):
         self._print(trainer, "Predicting", trainer.predict_dataloaders)
 
     def _print(self, trainer: Trainer, activity: str, loader: object, accumulated: int = 1) -> None:
-        device = trainer.strategy.root_device
-        name = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
-        parts = [f"{activity} on {trainer.world_size} x {name}", f"precision {trainer.precision}"]
+        parts = [f"{activity} on {describe_devices(trainer)}", f"precision {trainer.precision}"]
         if isinstance(loader, DataLoader) and loader.batch_size:
             effective = loader.batch_size * trainer.world_size * accumulated
             parts.append(f"effective batch {effective} ({loader.batch_size} on each device at once)")
             parts.append(f"{loader.num_workers} loader workers for each device")
         if trainer.is_global_zero:
             print(", ".join(parts) + ".", flush=True)
+
+
+def describe_devices(trainer: Trainer) -> str:
+    device = trainer.strategy.root_device
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+    return f"{trainer.world_size} x {name}"

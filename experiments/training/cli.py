@@ -36,6 +36,7 @@ from depthsuite.runtime.classes import import_named
 from depthsuite.runtime.device_number import with_device_number
 from depthsuite.runtime.hardware import has_fast_bfloat16, pick_device
 from experiments.training.cluster import with_cluster_environment
+from experiments.training.devices import check_devices, check_nodes_can_meet
 from experiments.training.layering import checked, nest, with_defaults
 from experiments.training.tracking import Wandb
 from experiments.training.wandb_run import wandb_logger
@@ -132,12 +133,15 @@ class DepthCLI(LightningCLI):
             options["precision"] = "bf16-mixed" if has_fast_bfloat16(device) else "32-true"
         if given.accelerator == "auto" and pick_device().type == "cpu":
             options["accelerator"] = "cpu"  # not Apple's MPS, on which nothing here has been checked
+        check_devices(options["accelerator"], given.devices)
         options["default_root_dir"] = str(folder)
         plugins = [*_as_list(given.plugins), AtomicCheckpointIO()]
         options["plugins"] = with_cluster_environment(plugins, given.devices, given.num_nodes)
         options["callbacks"] = self._with_standard_callbacks(_as_list(given.callbacks))
         with plain_errors():
-            return Trainer(**options)
+            trainer = Trainer(**options)
+        check_nodes_can_meet(trainer)
+        return trainer
 
     def _parse(self, settings: Settings) -> Namespace:
         settings = checked(with_defaults(settings))

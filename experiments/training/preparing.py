@@ -5,6 +5,7 @@ from typing import Any
 
 from lightning import LightningModule
 
+from callbacks.banner import describe_devices
 from datamodules import DataModule
 from depthsuite.errors import InputError
 from depthsuite.runtime.cache import cache_root
@@ -17,6 +18,11 @@ IDLE = {"trainer.limit_test_batches": 0, "trainer.logger": False, "trainer.callb
 
 
 class _Idle(LightningModule):
+    def prepare_data(self) -> None:
+        """The last hook before stage 1, which can take hours on a device that the user did not expect."""
+        if self.trainer.is_global_zero:
+            print(f"Preparing on {describe_devices(self.trainer)}.", flush=True)
+
     def test_step(self, *batch: Any) -> None:
         """Lightning asks that there is one."""
 
