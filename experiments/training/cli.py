@@ -12,7 +12,7 @@ from typing import Any
 
 from jsonargparse import Namespace
 from lightning import Callback, LightningDataModule, Trainer
-from lightning.pytorch.callbacks import ProgressBar, TQDMProgressBar
+from lightning.pytorch.callbacks import ProgressBar
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import CSVLogger
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
@@ -25,6 +25,7 @@ from callbacks import (
     PredictionWriter,
     Previews,
     RunCheckpoints,
+    RunProgressBar,
     RunRecord,
 )
 from datamodules.base import with_absolute_paths
@@ -32,8 +33,10 @@ from depthsuite.errors import InputError
 from depthsuite.records.record import TRAINING_COMMANDS
 from depthsuite.records.settings import Settings
 from depthsuite.runtime.classes import import_named
+from depthsuite.runtime.device_number import with_device_number
 from depthsuite.runtime.hardware import has_fast_bfloat16, pick_device
 from experiments.training.cluster import with_cluster_environment
+from experiments.training.devices import check_devices, check_nodes_can_meet
 from experiments.training.layering import checked, nest, with_defaults
 from experiments.training.tracking import Wandb
 from experiments.training.wandb_run import wandb_logger
@@ -91,7 +94,7 @@ class DepthCLI(LightningCLI):
             is_whole = {"model", "data"} <= self._settings.keys()
             named = checked(with_defaults(self._settings)) if is_whole else self._settings
             with plain_errors():
-                parser.parse_args([f"--config={json.dumps(nest(named) or {})}", *self._queries])
+                parser.parse_args([f"--config={json.dumps(with_device_number(nest(named) or {}))}", *self._queries])
         self.config = self._parse(self._settings)
 
     def instantiate_classes(self) -> None:
@@ -130,12 +133,15 @@ class DepthCLI(LightningCLI):
             options["precision"] = "bf16-mixed" if has_fast_bfloat16(device) else "32-true"
         if given.accelerator == "auto" and pick_device().type == "cpu":
             options["accelerator"] = "cpu"  # not Apple's MPS, on which nothing here has been checked
+        check_devices(options["accelerator"], given.devices)
         options["default_root_dir"] = str(folder)
         plugins = [*_as_list(given.plugins), AtomicCheckpointIO()]
         options["plugins"] = with_cluster_environment(plugins, given.devices, given.num_nodes)
         options["callbacks"] = self._with_standard_callbacks(_as_list(given.callbacks))
         with plain_errors():
-            return Trainer(**options)
+            trainer = Trainer(**options)
+        check_nodes_can_meet(trainer)
+        return trainer
 
     def _parse(self, settings: Settings) -> Namespace:
         settings = checked(with_defaults(settings))
@@ -143,7 +149,7 @@ class DepthCLI(LightningCLI):
         if isinstance(config["data"], dict):
             config["data"]["init_args"] = with_absolute_paths(config["data"]["init_args"])
         with plain_errors():
-            return self.parser.parse_object(config)
+            return self.parser.parse_object(with_device_number(config))
 
     def _plain(self, config: Namespace) -> dict[str, Any]:
         dumped = json.loads(self.parser.dump(config, "json", skip_unset=False, skip_validation=True))
@@ -164,7 +170,7 @@ class DepthCLI(LightningCLI):
             GracefulStop: GracefulStop(),
         }
         if trainer.enable_progress_bar is not False:
-            standard[ProgressBar] = TQDMProgressBar(refresh_rate=10)
+            standard[ProgressBar] = RunProgressBar(refresh_rate=10)
         if trainer.enable_checkpointing is not False:
             standard[RunCheckpoints] = RunCheckpoints(self.config.save_every)
         if any(isinstance(callback, RunRecord) for callback in chosen):
