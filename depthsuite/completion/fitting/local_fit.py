@@ -126,7 +126,7 @@ class LocalProblem:
         self.near_depth = at_neighbours[:, 0]
         self.near_prior = at_neighbours[:, 1]
         self.near_colour = at_neighbours[:, 2:]
-        self.padding_logits = torch.where(self.neighbours.found, 0, PADDING_LOGIT)
+        self.padding_logits = torch.where(self.neighbours.found, 0.0, PADDING_LOGIT)
 
         down_to_edge = self.neighbours.down[:, _RADIUS_NEIGHBOUR, None]
         right_to_edge = self.neighbours.right[:, _RADIUS_NEIGHBOUR, None]
