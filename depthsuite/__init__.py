@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from depthsuite.completion.refiner import Refiner
     from depthsuite.completion.segmenters import GraphSegmenter, SamSegmenter, Segmenter
     from depthsuite.completion.synthesis.augmentation import Augmentation
+    from depthsuite.completion.synthesis.held_out import PointHider
     from depthsuite.completion.synthesis.pairs import PairSynthesizer
     from depthsuite.layered.base import LayeredNetwork
     from depthsuite.layered.baselines import OpaqueLayer
@@ -45,6 +46,7 @@ _EXPORTS = {
     "completion.refiner": ("Refiner",),
     "completion.segmenters": ("GraphSegmenter", "SamSegmenter", "Segmenter"),
     "completion.synthesis.augmentation": ("Augmentation",),
+    "completion.synthesis.held_out": ("PointHider",),
     "completion.synthesis.pairs": ("PairSynthesizer",),
     "layered.base": ("LayeredNetwork",),
     "layered.baselines": ("OpaqueLayer",),
