@@ -23,8 +23,8 @@ def main() -> None:
     options = parser.parse_args()
     completers = {
         "linear": Completer(refiner=Linear()),
-        "mean edges": Completer(options.prior or "compact", options.refiner),
-        "sharp edges": Completer(options.prior or "compact", options.refiner, edges="sharp"),
+        "mean edges": Completer(options.prior, options.refiner),
+        "sharp edges": Completer(options.prior, options.refiner, edges="sharp"),
     }
     rng = np.random.default_rng(0)
     scores: dict[str, list[tuple[float, float]]] = {method: [] for method in completers}

@@ -19,7 +19,7 @@ def main() -> None:
     options = parser.parse_args()
 
     seed_everything(0)
-    # For NYU, this would be NYU("DIR", prior="compact").
+    # For NYU, this would be NYU("DIR").
     data = RenderedScenes(
         scenes=(options.scenes, 2, 4), size=(114, 152), crop=(96, 128), prior=options.prior, validate_on_truth=True
     )

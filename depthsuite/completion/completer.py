@@ -59,11 +59,11 @@ class CompletedDepth:
 
 
 class Completer:
-    """``Completer(prior="compact")(image, sparse).depth`` fills in a sparse depth map.
+    """``Completer()(image, sparse).depth`` fills in a sparse depth map.
 
     Args:
         prior: A name, hub id, folder or import path, or a ``Prior``. By default the one that ``ckpt_path``
-            was trained with, and without a checkpoint, Depth Anything V2 Small.
+            was trained with, and without a checkpoint, ``compact``.
         ckpt_path: A refiner's checkpoint; by default the shipped one.
         device: By default CUDA, if there is one.
         precision: Of the prior; ``auto`` is bfloat16 where the hardware has it.

@@ -27,7 +27,7 @@ __all__ = [
     "make_prior",
 ]
 
-DEFAULT_PRIOR = "depth-anything-v2"
+DEFAULT_PRIOR = "compact"
 
 ALIASES = {
     "depth-anything-v2": "depth-anything/Depth-Anything-V2-Small-hf",

@@ -18,7 +18,7 @@ from experiments.training.arguments import Arguments
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("root", type=existing, help="holds rgb/ and optionally sparse/, or just the photos")
     parser.add_argument("--out", type=Path, required=True, help="the .safetensors file to write")
-    parser.add_argument("--prior", default="depth-anything-v2", help="the prior that you will complete with")
+    parser.add_argument("--prior", default="compact", help="the prior that you will complete with (default: compact)")
     parser.add_argument("--steps", type=count, default=500, help="training steps (default: 500)")
     accept_flags(parser, "--data.intrinsics FILE")
 

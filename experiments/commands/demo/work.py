@@ -106,7 +106,7 @@ def _motorcycle(picture: Path) -> None:
     target = torch.from_numpy(truth)[None, None]
     with seeded(0):
         sparse = Pattern("uniform:500")(target, {})
-    result = Completer(prior="compact")(photo, sparse[0, 0].numpy())
+    result = Completer()(photo, sparse[0, 0].numpy())
     depths = {
         "linear": Linear()(sparse, sparse, sparse).depth,
         "shipped refiner": torch.from_numpy(result.depth)[None, None],
