@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--out", type=Path, required=True, help="a file, whose suffix is the format, or a folder")
     add(
         "--prior",
-        help="a name such as depth-anything-v2, a hub id, folder or class, depth:PATH or disparity:PATH (default: compact)",
+        help="a model's name, hub id, folder or class, depth:PATH or disparity:PATH (default: compact)",
     )
     add("--ckpt_path", help="a refiner that you trained (default: the shipped one)")
     add(
