@@ -30,11 +30,11 @@ def _legs(world: World, width: float, height: float, length: float, material: Ma
             world.box((side * (width / 2 - thickness), 0, z), (thickness, height, thickness), material)
 
 
-def trinket(world: World, size: float) -> None:
+def trinket(world: World, size: float, may_be_glass: bool = True) -> None:
     """A can, bottle, ball, monitor, heap or box about ``size`` metres tall."""
     material = world.material(soft=world.chance(0.3))
     material = replace(material, tile_metres=size * world.between(1, 4))
-    if world.chance(world.glass_share):
+    if may_be_glass and world.chance(world.glass_share):
         material = world.glass(hollow=world.chance(0.5))
     width = size * world.log_between(0.3, 1.3)
     kind = world.pick_weighted({"can": 1, "bottle": 1, "ball": 1, "monitor": 1, "heap": 1, "box": 2})

@@ -50,12 +50,12 @@ def draw_glass(
     half_size_pixels = float(solid.half_size.min() * shot.camera.focal(width) / hit.enter.min())
     refraction = HOLLOW_REFRACTION if solid.material.hollow else SOLID_REFRACTION
     shift = half_size_pixels * rng.uniform(*refraction) * grazing
-    behind = _sample(colour, column - shift * normal_right, row + shift * normal_up)
+    behind = sample_picture(colour, column - shift * normal_right, row + shift * normal_up)
 
     # Any warped, mirrored part of the picture passes for a reflection.
     mirrored_column = width * (0.5 + 0.6 * normal_right) - column / 2
     mirrored_row = row * 0.7 - 150 * normal_up
-    reflection = _sample(colour, mirrored_column, mirrored_row)
+    reflection = sample_picture(colour, mirrored_column, mirrored_row)
     reflectance = (rng.uniform(*HEAD_ON_REFLECTANCE) + GRAZING_REFLECTANCE * grazing**3)[..., None]
 
     glint_x = TILE // 2 + GLINT_TEXELS_PER_NORMAL * normal_right + column / GLINT_PIXELS_PER_TEXEL
@@ -71,5 +71,6 @@ def draw_glass(
     np.copyto(colour[hit.window], shaded, where=visible[..., None])
 
 
-def _sample(colour: np.ndarray, column: np.ndarray, row: np.ndarray) -> np.ndarray:
+def sample_picture(colour: np.ndarray, column: np.ndarray, row: np.ndarray) -> np.ndarray:
+    """``colour`` between its pixels, and mirrored beyond its borders."""
     return cv2.remap(colour, column, row, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)

@@ -86,7 +86,7 @@ def ceiling_light(world: World, width: float, length: float, height: float) -> V
 
 def shell(world: World, width: float, length: float, height: float) -> None:
     """The floor, the ceiling and four furnished walls, centred on the origin."""
-    paint = _paint(world)
+    paint = wall_paint(world)
     trim = world.material(TextureKind.WOOD, pale=world.chance(0.6))
     with world.place():
         floor = world.material(TextureKind.WOOD, TextureKind.TILES, TextureKind.NOISE)
@@ -108,16 +108,16 @@ def shell(world: World, width: float, length: float, height: float) -> None:
     for quarter_turns, (span, distance) in enumerate([end_wall, side_wall, end_wall, side_wall]):
         yaw = quarter_turns * np.pi / 2
         with world.place(rotation(yaw) @ (0, 0, -distance), yaw):
-            _wall(world, span, height, paint if world.chance(0.85) else _paint(world), trim)
+            wall(world, span, height, paint if world.chance(0.85) else wall_paint(world), trim)
 
 
-def _paint(world: World) -> Material:
+def wall_paint(world: World) -> Material:
     if world.chance(0.85):
         return world.material(TextureKind.NOISE, TextureKind.NOISE, TextureKind.TILES, pale=True)
     return world.material()
 
 
-def _wall(world: World, span: float, height: float, paint: Material, trim: Material) -> None:
+def wall(world: World, span: float, height: float, paint: Material, trim: Material) -> None:
     """A wall along x that faces +z, with what hangs on it and stands against it."""
     stretches = [(-span / 2, span / 2)]
     if world.chance(0.45):  # a doorway, with a stretch of wall on each side
@@ -156,7 +156,7 @@ def _doorway(world: World, gap: float, height: float, trim: Material) -> None:
             door = replace(world.material(TextureKind.PANELS, TextureKind.WOOD), colour=trim.colour)
             world.box((gap / 2, 0, 0), (gap, 2.03, 0.04), door)
     with world.place((0, 0, -world.log_between(1.1, 5))):
-        world.box((0, 0, -WALL_THICKNESS / 2), (ENDLESS, height, WALL_THICKNESS), _paint(world))
+        world.box((0, 0, -WALL_THICKNESS / 2), (ENDLESS, height, WALL_THICKNESS), wall_paint(world))
         for x in (-1.2, 0.8):
             with world.place((x + world.rng.normal(0, 0.4), 0, 0)):
                 build = world.pick(*furniture.BEYOND_DOORWAYS)

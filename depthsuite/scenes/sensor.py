@@ -16,7 +16,7 @@ WARMTH_DIRECTION = (1, 0, -1.3)  # how warmer light changes the logarithms of re
 BLACK_LEVEL = 1e-5
 
 
-def develop(colour: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def develop(colour: np.ndarray, rng: np.random.Generator, blur_pixels: tuple[float, float] = BLUR_PIXELS) -> np.ndarray:
     """Linear float32 (H, W, 3) light as a uint8 picture."""
     metered = float(np.minimum(colour[::METERING_STEP, ::METERING_STEP], 1).mean())
     exposure = rng.uniform(*MEAN_BRIGHTNESS) / (metered + METERING_FLOOR)
@@ -24,7 +24,7 @@ def develop(colour: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     colour_cast = rng.normal(0, 0.03, 3)
     white_balance = np.exp(warmth * np.array(WARMTH_DIRECTION) + colour_cast)
 
-    exposed = cv2.GaussianBlur(colour, (0, 0), rng.uniform(*BLUR_PIXELS))
+    exposed = cv2.GaussianBlur(colour, (0, 0), rng.uniform(*blur_pixels))
     exposed *= (exposure * white_balance).astype(np.float32)
     picture = exposed.clip(BLACK_LEVEL, 1) ** rng.uniform(*GAMMA) * 255
     grey_noise = rng.standard_normal((*picture.shape[:2], 1), np.float32)

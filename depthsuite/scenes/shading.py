@@ -3,15 +3,20 @@
 Maps of vectors are (3, H, W). Colours are (H, W, 3), and linear until ``develop``.
 """
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
 from depthsuite.scenes.glass import draw_glass
+from depthsuite.scenes.panes import draw_panes
 from depthsuite.scenes.raycast import Hit, cast, pixel_slopes, ray_directions
 from depthsuite.scenes.sensor import develop
 from depthsuite.scenes.surfaces import Surface, dot, everywhere, per_pixel, surface_at, unit
 from depthsuite.scenes.textures import fractal_noise, sample_textures
-from depthsuite.scenes.world import Shot
+from depthsuite.scenes.thin_glass import draw_thin_glass
+from depthsuite.scenes.world import Shot, Solid, Viewpoint
 
 SKY_DEPTH = np.float32(500)  # metres; stands in for infinity until the sky is painted over
 SKY_BLUE = (0.25, 0.45, 0.95)
@@ -33,20 +38,79 @@ OCCLUSION_SMOOTHING = (5, 5)
 OCCLUSION_GAIN = 40
 OCCLUSION_FADE = 25
 
+REFLECTION_SHRINK = 3  # a mirror image is rendered this many times smaller, as it is faint and soft
+FLOOR_LEVEL = 0.005  # metres; points below it lie on the floor
+FLOOR_BLUR_PIXELS = (0.7, 6)
+
 
 def photograph(
     shot: Shot, depth: np.ndarray, nearest: np.ndarray, glass: list[Hit], rng: np.random.Generator
 ) -> np.ndarray:
     """Shade the result of ``cast`` into a uint8 (H, W, 3) picture."""
-    across, up = pixel_slopes(shot.camera, depth.shape)
-    rays = np.stack(ray_directions(shot.camera.axes, across, up))
+    rays = world_rays(shot.camera, depth.shape)
+    colour = shade(shot, rays, depth, nearest, rng)
+    if shot.floor_polish > 0:
+        _polish_floor(colour, shot, rays, depth, rng)
+    draw_glassware(colour, shot, glass, rays, depth, rng)
+    if shot.before_panes:
+        reflection = _mirror_image(shot, shot.before_panes, axis=2, size=depth.shape, rng=rng)
+        draw_panes(colour, shot, glass, rays, depth, reflection, rng)
+    return develop(colour, rng)
+
+
+def world_rays(camera: Viewpoint, size: tuple[int, int]) -> np.ndarray:
+    """(3, H, W) directions in the world's frame, each one metre deep."""
+    across, up = pixel_slopes(camera, size)
+    return np.stack(ray_directions(camera.axes, across, up))
+
+
+def shade(shot: Shot, rays: np.ndarray, depth: np.ndarray, nearest: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The linear (H, W, 3) light of the opaque solids and the sky."""
     is_sky = np.isinf(depth)
     colour = _shade_opaque(shot, rays, np.where(is_sky, SKY_DEPTH, depth), nearest, rng)
     colour[is_sky] = _sky(rays, rng)[is_sky]
+    return colour
+
+
+def draw_glassware(
+    colour: np.ndarray, shot: Shot, glass: list[Hit], rays: np.ndarray, depth: np.ndarray, rng: np.random.Generator
+) -> None:
+    """Draw all glass but the panes of a glazed front into ``colour``."""
     far_to_near = sorted(glass, key=lambda hit: hit.enter.min(), reverse=True)
     for hit in far_to_near:
-        draw_glass(colour, shot, hit, rays, depth, rng)
-    return develop(colour, rng)
+        form = shot.solids[hit.solid].material.form
+        if form == "moulded":
+            draw_glass(colour, shot, hit, rays, depth, rng)
+        elif form == "thin":
+            draw_thin_glass(colour, shot, hit, rays, depth, rng)
+
+
+def _mirror_image(
+    shot: Shot, solids: Sequence[Solid], axis: int, size: tuple[int, int], rng: np.random.Generator
+) -> np.ndarray:
+    """The linear (H, W, 3) light of ``solids`` in a mirror through the origin, at right angles to ``axis``."""
+    flip = np.ones(3)
+    flip[axis] = -1
+    camera = replace(shot.camera, position=shot.camera.position * flip, axes=shot.camera.axes * flip[:, None])
+    mirrored = replace(shot, solids=list(solids), camera=camera)
+    height, width = size
+    small = max(height // REFLECTION_SHRINK, 1), max(width // REFLECTION_SHRINK, 1)
+    depth, nearest, _ = cast(mirrored.solids, camera, small)
+    return cv2.resize(shade(mirrored, world_rays(camera, small), depth, nearest, rng), (width, height))
+
+
+def _polish_floor(
+    colour: np.ndarray, shot: Shot, rays: np.ndarray, depth: np.ndarray, rng: np.random.Generator
+) -> None:
+    """Add reflections to the floor, so that a reflection alone does not give glass away."""
+    _, y, z = rays * np.minimum(depth, SKY_DEPTH) + everywhere(shot.camera.position)
+    is_floor = (y < FLOOR_LEVEL) & (z < 0)
+    if not is_floor.any():
+        return
+    above_floor = [solid for solid in shot.solids if solid.centre[1] > 0]
+    reflection = _mirror_image(shot, above_floor, axis=1, size=depth.shape, rng=rng)
+    blurred = cv2.GaussianBlur(reflection, (0, 0), rng.uniform(*FLOOR_BLUR_PIXELS))
+    colour += blurred * (is_floor * np.float32(shot.floor_polish))[..., None]
 
 
 def _shade_opaque(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from depthsuite.scenes.textures import TextureKind, pick_texture
 
 Vector = Sequence[float] | np.ndarray
 Colour = tuple[float, float, float]  # red, green and blue, from 0 to 1
+GlassForm = Literal["moulded", "thin", "pane"]
 Option = TypeVar("Option")
 
 LEAST_SIDE = 1e-3  # metres; a solid with a side of 0 could not be scaled to its own frame
@@ -42,6 +43,7 @@ class Material:
         bevel_metres: The width over which edges are shaded as if rounded. Depth ignores it.
         holes: The share of the surface that is cut away, for foliage.
         hollow: A glass vessel, which a ray enters twice: at its near wall and its far wall.
+        form: How glass is drawn: as a block that bends light, a thin-walled vessel, or a pane of a glazed front.
     """
 
     colour: Colour
@@ -54,6 +56,7 @@ class Material:
     holes: float = 0.0
     glass: bool = False
     hollow: bool = False
+    form: GlassForm = "moulded"
 
 
 @dataclass(frozen=True)
@@ -81,12 +84,19 @@ class Viewpoint:
 
 @dataclass(frozen=True)
 class Shot:
-    """A world ready to render. The key light is a viewpoint because it draws the shadow map."""
+    """A world ready to render. The key light is a viewpoint because it draws the shadow map.
+
+    Attributes:
+        before_panes: The solids that the panes reflect. Every pane lies in the plane z = 0.
+        floor_polish: The share of light that the floor reflects on the near side of that plane.
+    """
 
     solids: list[Solid]
     camera: Viewpoint
     key_light: Viewpoint
     outdoors: bool = False
+    before_panes: Sequence[Solid] = ()
+    floor_polish: float = 0.0
 
 
 def rotation(yaw: float = 0.0, pitch: float = 0.0, roll: float = 0.0) -> np.ndarray:
@@ -187,8 +197,10 @@ class World:
             bevel_metres=self.between(0.04, 0.15) if soft else self.log_between(0.003, 0.02),
         )
 
-    def glass(self, hollow: bool = False) -> Material:
+    def glass(self, hollow: bool = False, form: GlassForm = "moulded") -> Material:
         hue = self.rng.random()
         saturation = 0.5 * self.rng.random() ** 4  # nearly clear, most of the time
         tint = colorsys.hsv_to_rgb(hue, saturation, 1.0)
-        return Material(tint, texture=0, contrast=self.rng.random(), tile_metres=1.0, glass=True, hollow=hollow)
+        return Material(
+            tint, texture=0, contrast=self.rng.random(), tile_metres=1.0, glass=True, hollow=hollow, form=form
+        )

@@ -29,3 +29,13 @@ def test_halls_reach_farther_than_rooms():
         return np.median([render_scene(seed, kind, (36, 48)).layers[0].max() for seed in range(5)])
 
     assert reach("hall") > 1.3 * reach("room")
+
+
+def test_the_panes_of_a_front_lie_in_one_plane():
+    scene = render_scene(1, "glass_front", (72, 96))
+    rows, columns = np.nonzero((scene.layers > 0).sum(0) == 2)
+    # On a plane, inverse depth is linear in the pixel's position.
+    positions = np.stack([rows, columns, np.ones_like(rows)], 1)
+    inverse = 1 / scene.layers[0, rows, columns]
+    fitted = positions @ np.linalg.lstsq(positions, inverse, rcond=None)[0]
+    assert np.median(abs(fitted / inverse - 1)) < 1e-3
