@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from depthsuite.records.record import Record
-from depthsuite.records.units import with_unit
+from depthsuite.records.units import TUPLE_COUNT, with_unit
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], title: str | None = None) -> None:
@@ -26,7 +26,8 @@ def print_record(record: Record | None) -> None:
     for key, value in sorted(record.scores.items()):
         if value is not None and not (record.tested and key.startswith(("train/", "val"))):
             heading, factor = with_unit(key, record.protocol.get("data"))
-            rows.append((heading, f"{value * factor:.5g}"))
+            is_count = key.endswith(f"/{TUPLE_COUNT}")
+            rows.append((heading, f"{value:.0f}" if is_count else f"{value * factor:.5g}"))
     rows += [(f"protocol {name}", str(value)) for name, value in record.protocol.items()]
     details = {"weights": record.weights_file, "weights step": record.weights_step, "prior": record.prior}
     rows += [(name, str(value)) for name, value in details.items() if value is not None]

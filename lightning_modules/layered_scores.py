@@ -12,6 +12,7 @@ from depthsuite.layered.tuples import KINDS, PADDING
 from depthsuite.metrics import LayerErrors, TupleAccuracy
 from depthsuite.metrics.dense import FrameMean
 from depthsuite.metrics.layered import count_error
+from depthsuite.records.units import TUPLE_COUNT
 
 
 class LayeredScores(nn.Module):
@@ -47,6 +48,7 @@ class LayeredScores(nn.Module):
         for subset, metric in (("layer_all", self.all_layers), ("layer_first", self.first_layer)):
             if metric.update_called:
                 totals |= {f"{subset}/{name}": value for name, value in metric.compute().items()}
+                totals |= _tuple_counts(metric, subset)
             metric.reset()
         if self.errors.count_error.update_called:
             totals |= self.errors.compute()
@@ -78,3 +80,14 @@ class LayeredScores(nn.Module):
         for own, error in zip(scores, count_error(depth, truth).tolist(), strict=True):
             own["count_error"] = error
         return (truth > 0).flatten(1).any(1)
+
+
+def _tuple_counts(metric: TupleAccuracy, subset: str) -> dict[str, Tensor]:
+    """The number of tuples, over all ranks, behind each score. An empty subset has counts of 0, and no scores."""
+    with metric.sync_context():
+        counts = metric.counts()
+    return {
+        f"{subset}/{name}/{TUPLE_COUNT}": torch.tensor(total)
+        for name, (_, total) in counts.items()
+        if total > 0 or name.endswith("/all")
+    }

@@ -1,5 +1,7 @@
 """The units in which tables print results."""
 
+TUPLE_COUNT = "tuples"  # ends the key of the number of tuples behind a score
+
 
 def with_unit(key: str, data: str | None) -> tuple[str, float]:
     """A table heading for a result's key, and the factor to the unit of that data set's tables."""
@@ -12,6 +14,6 @@ def with_unit(key: str, data: str | None) -> tuple[str, float]:
         return (f"{heading} (1/km)", 1000) if kitti else (f"{heading} (1/m)", 1)
     if name.startswith("silog"):
         return f"{heading} (x100)", 100
-    if {"pairs", "trips", "quads"} & set(scope):
+    if {"pairs", "trips", "quads"} & set(scope) and name != TUPLE_COUNT:
         return f"{heading} (%)", 100
     return heading, 1

@@ -24,7 +24,7 @@ _KNOWN: dict[str, tuple[str, Direction]] = {
     "found": ("Found", "↑"),
     "loss": ("Loss", "↓"),
 }
-_TUPLES = {"pairs": "Pairs", "trips": "Triplets", "quads": "Quadruplets"}
+TUPLE_KINDS = {"pairs": "Pairs", "trips": "Triplets", "quads": "Quadruplets"}
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,9 @@ def describe_metric(key: str, data: str | None) -> Metric:
     *scope, last = key.removeprefix("test/").split("/")
     if scope == ["latency"] and last.endswith("_ms"):
         return Metric(f"{last.removesuffix('_ms').capitalize()} time", "ms", "↓")
-    if len(scope) == 2 and scope[1] in _TUPLES:
+    if len(scope) == 2 and scope[1] in TUPLE_KINDS:
         subset = ["first layer"] if scope[0] == "layer_first" else []
         group = [] if last == "all" else [last]
-        return Metric(", ".join([_TUPLES[scope[1]], *subset, *group]), unit, "↑", factor)
+        return Metric(", ".join([TUPLE_KINDS[scope[1]], *subset, *group]), unit, "↑", factor)
     name, direction = _KNOWN.get(last, (last, ""))
     return Metric(" ".join([*scope, name]), unit, direction, factor)

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, stdev
 
+from depthsuite.records.units import TUPLE_COUNT
 from experiments.reports.intervals import Interval
-from experiments.reports.metrics import Metric
+from experiments.reports.metrics import TUPLE_KINDS, Metric
 from experiments.reports.protocols import details, pattern_label
 from experiments.reports.sparsity import sparsity_errors
 from experiments.reports.summary import ColumnGroup, Summary
@@ -164,6 +165,9 @@ def _measured_on(groups: list[ColumnGroup]) -> str:
     for group in groups:
         frames = group.first.value("frames")
         facts = [f"{frames:.0f} frames"] if frames else []
+        for kind, plural in TUPLE_KINDS.items():
+            if tuples := group.first.value(f"layer_all/{kind}/all/{TUPLE_COUNT}"):
+                facts.append(f"{tuples:.0f} {plural.lower()}")
         labels.setdefault(", ".join(facts + details(group.protocol, group.label)), []).append(group.label)
     if len(labels) == 1 and len(groups) > 1:
         return f"Measured with {next(iter(labels)) or 'one protocol'}."
