@@ -9,8 +9,10 @@ from datamodules.base import DataModule
 from datamodules.completion import CompletionData
 from datamodules.folder import Folder
 from datamodules.frames import Frame, FrameRef, hold_out
+from datamodules.glass_mix import GlassMix
 from datamodules.handpose import RenderedHandpose
 from datamodules.kitti import KittiDC
+from datamodules.layered_folder import LayeredFolder
 from datamodules.layereddepth import LayeredDepth, LayeredDepthSyn
 from datamodules.nyu import NYU
 from datamodules.rendered import RenderedScenes
@@ -24,9 +26,11 @@ __all__ = [
     "Folder",
     "Frame",
     "FrameRef",
+    "GlassMix",
     "KittiDC",
     "LayeredDepth",
     "LayeredDepthSyn",
+    "LayeredFolder",
     "RenderedHandpose",
     "RenderedLayers",
     "RenderedScenes",

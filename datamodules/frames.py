@@ -60,14 +60,19 @@ def checked_frame(frame: Frame, name: str, with_truth: bool) -> Frame:
 
 def hold_out(frames: list[FrameRef], split: Split) -> list[FrameRef]:
     """Divide training frames into ``train`` and about 5% for ``val``, by folder where there are several."""
-    folders = [frame.name.rpartition("/")[0] for frame in frames]
-    groups = folders if len(set(folders)) >= LEAST_SCENES else [frame.name for frame in frames]
+    return [frames[position] for position in held_out_positions([frame.name for frame in frames], split)]
+
+
+def held_out_positions(names: list[str], split: Split) -> list[int]:
+    """The positions among ``names`` of the frames that ``hold_out`` gives to ``split``."""
+    folders = [name.rpartition("/")[0] for name in names]
+    groups = folders if len(set(folders)) >= LEAST_SCENES else names
     ranked = sorted(set(groups), key=derive_seed)
     held = set(ranked[: max(len(ranked) // ONE_HELD_OUT_IN, 1)])
     if split == "train":
         # A lone frame has to serve as both.
-        return [frame for frame, group in zip(frames, groups, strict=True) if group not in held] or frames
-    chosen = [frame for frame, group in zip(frames, groups, strict=True) if group in held]
+        return [position for position, group in enumerate(groups) if group not in held] or list(range(len(names)))
+    chosen = [position for position, group in enumerate(groups) if group in held]
     stride = len(chosen) // MOST_VALIDATION_FRAMES + 1
     return chosen[::stride]
 

@@ -4,6 +4,7 @@ import random
 from typing import Any
 
 import albumentations as A
+import cv2
 import numpy as np
 
 from datamodules.samples import Samples
@@ -42,6 +43,16 @@ class DenseLayerSamples(Samples):
         if self.with_tuples:
             sample |= tuple_fields([draw_tuples(layers, TUPLES_OF_EACH_KIND, seed)], MOST_DRAWN_TUPLES)
         return sample
+
+
+def square_crops(side: int, at_random: bool) -> A.Compose:
+    """The short side to ``side``, then a random crop and flip, or the centre."""
+    steps = [A.SmallestMaxSize(side, interpolation=cv2.INTER_AREA)]
+    if at_random:
+        steps += [A.RandomCrop(side, side), A.HorizontalFlip()]
+    else:
+        steps.append(A.CenterCrop(side, side))
+    return A.Compose(steps, mask_interpolation=cv2.INTER_NEAREST_EXACT, strict=True)
 
 
 def tuple_fields(subsets: list[Tuples], length: int = 0) -> dict[str, np.ndarray]:

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 import albumentations as A
-import cv2
 import numpy as np
 
 from datamodules.base import DataModule
-from datamodules.layered import DenseLayerSamples, tuple_fields
+from datamodules.layered import DenseLayerSamples, square_crops, tuple_fields
 from datamodules.samples import FrameError, Prepared, Samples
 from datamodules.shards import Shards, encoded, find_shards
 from depthsuite.batches import Split
@@ -164,16 +163,8 @@ class LayeredDepthSyn(DataModule):
             raise InputError("LayeredDepth-Syn's training shards hold fewer than two images. Copy more of them.")
         held_out = min(VALIDATION_IMAGES, max(len(rows) // 10, 1))
         rows = rows[:held_out] if split == "val" else rows[held_out:]
-        return _SyntheticSamples(shards, rows[: self.limit], self.seed, self._square_crops(split), with_tuples=False)
-
-    def _square_crops(self, split: Split) -> A.Compose:
-        """The short side to ``crop``, then a random crop and flip, or the centre."""
-        steps = [A.SmallestMaxSize(self.crop, interpolation=cv2.INTER_AREA)]
-        if split == "train":
-            steps += [A.RandomCrop(self.crop, self.crop), A.HorizontalFlip()]
-        else:
-            steps.append(A.CenterCrop(self.crop, self.crop))
-        return A.Compose(steps, mask_interpolation=cv2.INTER_NEAREST_EXACT, strict=True)
+        crops = square_crops(self.crop, at_random=split == "train")
+        return _SyntheticSamples(shards, rows[: self.limit], self.seed, crops, with_tuples=False)
 
 
 def _names(shards: Shards, rows: range) -> list[str]:

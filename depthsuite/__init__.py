@@ -21,10 +21,12 @@ if TYPE_CHECKING:
     from depthsuite.completion.synthesis.pairs import PairSynthesizer
     from depthsuite.layered.base import LayeredNetwork
     from depthsuite.layered.baselines import OpaqueLayer
+    from depthsuite.layered.compact import CompactLayers
     from depthsuite.layered.decoding import Components
     from depthsuite.layered.estimator import LayerEstimator
     from depthsuite.layered.losses import LayeredLoss
     from depthsuite.layered.network import SeeGroupNetwork
+    from depthsuite.layered.ordered_loss import OrderedLayersLoss
     from depthsuite.nn.criterion import Criterion
     from depthsuite.nn.optimizers import FusedAdamW, Muon
     from depthsuite.nn.schedulers import PolynomialDecay, WarmupStableDecay
@@ -48,10 +50,12 @@ _EXPORTS = {
     "completion.synthesis.pairs": ("PairSynthesizer",),
     "layered.base": ("LayeredNetwork",),
     "layered.baselines": ("OpaqueLayer",),
+    "layered.compact": ("CompactLayers",),
     "layered.decoding": ("Components",),
     "layered.estimator": ("LayerEstimator",),
     "layered.losses": ("LayeredLoss",),
     "layered.network": ("SeeGroupNetwork",),
+    "layered.ordered_loss": ("OrderedLayersLoss",),
     "nn.criterion": ("Criterion",),
     "nn.optimizers": ("FusedAdamW", "Muon"),
     "nn.schedulers": ("PolynomialDecay", "WarmupStableDecay"),

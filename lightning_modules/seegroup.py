@@ -9,15 +9,17 @@ from torch import Tensor
 from depthsuite.batches import Batch, Layers, ScoredBatch, Split
 from depthsuite.errors import InputError
 from depthsuite.layered.base import LayeredNetwork, checked
+from depthsuite.layered.compact import CompactLayers
 from depthsuite.layered.decoding import Components, decode
 from depthsuite.layered.losses import LayeredLoss
 from depthsuite.layered.network import SeeGroupNetwork
 from depthsuite.layered.pretrained import start_from
-from depthsuite.nn.criterion import LossFunction
+from depthsuite.nn.criterion import Criterion, LossFunction
 from depthsuite.nn.optimizers import FusedAdamW
 from depthsuite.nn.resizing import size_of
 from depthsuite.nn.schedulers import PolynomialDecay
 from depthsuite.nn.tokens import cached_tokens
+from depthsuite.priors.compact_network import CompactDepth
 from depthsuite.runtime.hardware import Precision, autocast, full_precision, pick_dtype
 from lightning_modules.base import Experiment
 from lightning_modules.layered_scores import LayeredScores
@@ -33,7 +35,8 @@ class SeeGroup(Experiment):
         network: A layered network or a baseline; by default the paper's ``SeeGroupNetwork``.
         weights: A checkpoint of ours or of the authors to start from.
         pretrained: DINOv2 or Depth Anything V2 weights that an untrained ``SeeGroupNetwork`` starts from.
-            ``auto`` is the paper's start for the paper's ViT-L, and none for any other network.
+            ``auto`` is the paper's start for the paper's ViT-L, and none for any other ``SeeGroupNetwork``.
+            For ``CompactLayers`` it names the frozen prior, and ``auto`` is ``compact_prior``.
         criterion: Called as ``criterion(components, layers, batch)``; by default ``LayeredLoss``.
         optimizer: A class such as ``torch.optim.SGD``, or a ``partial`` of one; by default ``FusedAdamW``.
         lr: The peak learning rate.
@@ -58,7 +61,7 @@ class SeeGroup(Experiment):
         network: LayeredNetwork | None = None,
         weights: str | None = None,
         pretrained: str | None = "auto",
-        criterion: LayeredLoss | LossFunction | None = None,
+        criterion: LayeredLoss | Criterion | LossFunction | None = None,
         optimizer: OptimizerFactory | None = None,
         lr: float = 1e-5,
         encoder_lr: float | None = 1e-6,
@@ -73,12 +76,15 @@ class SeeGroup(Experiment):
         self.inference_precision = inference_precision
         self.scores = LayeredScores()
         self.pretrained = None
-        self.cached_encoder = None
+        self.cached_encoder: str | None = None
         if isinstance(self.network, SeeGroupNetwork):  # these two options are about its DINOv2
             self.pretrained = _paper_start(self.network) if pretrained == "auto" else pretrained
             self.cached_encoder = self.network.frozen_encoder if cache_tokens else None
             if cache_tokens and not self.cached_encoder:
                 raise InputError("cache_tokens needs a frozen backbone. Set --model.network.frozen_encoder.")
+        elif isinstance(self.network, CompactLayers):
+            self.pretrained = CompactDepth.default_weights if pretrained == "auto" else pretrained
+        self.cache_tokens = cache_tokens
         self.save_settings(
             pretrained=pretrained,
             encoder_lr=encoder_lr,
@@ -102,9 +108,14 @@ class SeeGroup(Experiment):
 
     def on_fit_start(self) -> None:
         # By now a checkpoint to resume has been loaded, and its weights must stay.
-        if self.pretrained and self.weights_origin.is_blank and isinstance(self.network, SeeGroupNetwork):
-            start_from(self.network, self.pretrained)
+        if self.pretrained and self.weights_origin.is_blank:
+            if isinstance(self.network, SeeGroupNetwork):
+                start_from(self.network, self.pretrained)
+            elif isinstance(self.network, CompactLayers):
+                self.network.load_prior(self.pretrained)
         self.pretrained = None
+        if self.cache_tokens and isinstance(self.network, CompactLayers):
+            self.cached_encoder = self.network.frozen_digest()
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         if self.encoder_lr is None:
@@ -120,7 +131,7 @@ class SeeGroup(Experiment):
         multiple = self.network.size_multiple
         if any(side % multiple for side in size_of(image)):
             raise InputError(f"Training images must be multiples of {multiple} a side; got {size_of(image)}.")
-        if self.cached_encoder and isinstance(self.network, SeeGroupNetwork):
+        if self.cached_encoder and isinstance(self.network, SeeGroupNetwork | CompactLayers):
             output = self.network(image, cached_tokens(self.network.encode, self.cached_encoder, image))
         else:
             output = self.network(image)

@@ -1,13 +1,17 @@
 """SeeGroup in a stock Trainer."""
 
+from pathlib import Path
+
 import pytest
 import torch
 from safetensors.torch import save_file
 
-from depthsuite import LayerEstimator, Muon, SeeGroupNetwork
+from depthsuite import CompactDepth, CompactLayers, LayerEstimator, Muon, OrderedLayersLoss, SeeGroupNetwork
+from depthsuite.export.safetensors import export_safetensors
 from depthsuite.nn.dinov2 import Dinov2
 from depthsuite.records.settings import differences
 from depthsuite.runtime.specs import describe
+from depthsuite.weights.checkpoints import Checkpoint, Header
 from lightning_modules import SeeGroup
 from tests.support import outside
 from tests.support.runs import config
@@ -68,3 +72,21 @@ def test_an_outside_network_gives_the_same_layers_in_the_estimator(trainer, glas
     photo = data.samples("test")[0]["image"].transpose(1, 2, 0)
     assert (LayerEstimator("mine.ckpt")(photo).depth == expected).all()
     assert (LayerEstimator(network=module.network)(photo).depth == expected).all()
+
+
+def test_compact_layers_learn_on_the_prior_that_they_are_given_and_keep_it(trainer, glass):
+    prior = CompactDepth("tiny", None)
+    export_safetensors(Checkpoint(Path(), prior.state_dict(), Header(describe(prior))), Path("prior.safetensors"))
+    network = CompactLayers("tiny", None, width=16, blocks=1, short_side=42)
+    options = {"criterion": OrderedLayersLoss(), "optimizer": Muon, "lr": 0.005, "encoder_lr": None}
+    module = SeeGroup(network, pretrained="prior.safetensors", cache_tokens=True, **options)
+    data = glass(augment=False)
+    before = trainer().validate(module, data, verbose=False)[0]["val/loss"]
+    fit = trainer(max_steps=30, check_val_every_n_epoch=15)
+    fit.fit(module, data)
+    assert fit.callback_metrics["val/loss"] < 0.95 * before
+
+    fit.save_checkpoint("trained.ckpt")
+    Path("prior.safetensors").unlink()
+    loaded = LayerEstimator("trained.ckpt", precision="float32").network
+    assert torch.allclose(loaded.prior.log_depth.weight, prior.log_depth.weight, atol=1e-3)

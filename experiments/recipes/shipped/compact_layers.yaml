@@ -1,4 +1,22 @@
-# Makes depthsuite/weights/compact_layers.safetensors, from last.ckpt.
-extends: seegroup/rendered_counted
+# The first stage of the shipped layered model; shipped/compact_layers_continued is the second. Give NYU's folder as --data.root.
+model:
+  class_path: SeeGroup
+  init_args:
+    network: {class_path: CompactLayers}
+    pretrained: compact_prior
+    criterion: {class_path: OrderedLayersLoss}
+    optimizer: {class_path: Muon}
+    scheduler: {class_path: WarmupStableDecay}
+    lr: 0.002
+    encoder_lr: null
+    cache_tokens: true
+data:
+  class_path: GlassMix
+  init_args:
+    scenes: [1500, 100, 25]
+    batch_size: 8
 trainer:
-  max_steps: 2500
+  max_steps: 1200
+  gradient_clip_val: 1.0
+  val_check_interval: 1200
+  check_val_every_n_epoch: null
