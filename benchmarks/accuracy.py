@@ -24,7 +24,6 @@ from depthsuite.files.depth import read_depth
 from depthsuite.files.images import read_photo
 from depthsuite.layered.estimator import LayerEstimator
 from depthsuite.metrics import TupleAccuracy, score_images
-from depthsuite.metrics.layered import align_layers
 from depthsuite.priors import make_prior
 from depthsuite.weights.sources import open_weights
 
@@ -63,7 +62,7 @@ OTHER_FRAMES = [
 KITTI_SIZE = 352, 1216  # the benchmark's crop, from the bottom centre
 MIDDLEBURY_PATTERNS = ("uniform:500", "grid:8")
 POINT_SEEDS = (0, 1, 2)
-TABLES = ("patterns", "priors", "uncertainty", "lidar", "edges", "glass", "precision")
+TABLES = ("patterns", "priors", "uncertainty", "lidar", "edges", "precision")
 
 
 def main() -> None:
@@ -89,8 +88,6 @@ def main() -> None:
         lidar(refiner, drive, _ip_basic(options.ip_basic) if options.ip_basic else None)
     if "edges" in options.only:
         edges(refiner, middlebury(options.samples / "other" / "middlebury", options.prior))
-    if "glass" in options.only:
-        glass(LayerEstimator(options.layers), options.samples / "other" / "cleargrasp")
     if "precision" in options.only:
         precision(refiner, frames["NYU"], options)
 
@@ -247,23 +244,6 @@ def edges(refiner: Refiner, scenes: list[Batch]) -> None:
             _row(f"`{text}`", kind, f"{error:.4f}", error / linear_error)
         to_calibrate.append((completions, frames))
     calibration(*to_calibrate[0])
-
-
-def glass(estimator: LayerEstimator, folder: Path) -> None:
-    """The first layer against the painted twin's depth, under one affine fit to the whole frame."""
-    _heading("Photo", "Rel", "Rel on glass", "IoU of two or more layers with the mask")
-    for mask_file in sorted(folder.glob("*-mask.png")):
-        stem = mask_file.name.removesuffix("mask.png")
-        layers = estimator(read_photo(folder / f"{stem}transparent-rgb-img.jpg"))
-        is_glass = read_photo(mask_file)[..., 0] > 0
-        truth = torch.from_numpy(read_depth(folder / f"{stem}opaque-depth-img.exr"))[None, None]
-        truth_on_glass = torch.where(torch.from_numpy(is_glass), truth, 0)
-        first_layer = align_layers(torch.from_numpy(layers.depth[:1])[None], truth)
-        rel = float(score_images(first_layer, truth)["rel"])
-        rel_on_glass = float(score_images(first_layer, truth_on_glass)["rel"])
-        has_several = layers.count > 1
-        iou = (has_several & is_glass).sum() / (has_several | is_glass).sum()
-        _row(stem.lstrip("0").rstrip("-"), rel, rel_on_glass, iou)
 
 
 def precision(refiner: Refiner, frames: list[Batch], options: argparse.Namespace) -> None:
