@@ -106,10 +106,10 @@ def nyu(estimator: LayerEstimator, prior: Prior, root: Path, step: int) -> Rows:
 
 
 def other_rooms(estimator: LayerEstimator, folder: Path) -> Rows:
-    """Rooms from other cameras than NYU's, whose look the model may have learnt to call opaque."""
+    """Rooms from other data sets than NYU, whose look the model may have learnt to call opaque."""
     photos = [*_files(folder, "middlebury/*/im0.png"), *(folder / files.photo for files in OTHER_FRAMES)]
     marked = [(estimator(read_photo(photo)).count > 1).mean() for photo in photos]
-    yield f"Other cameras ({len(photos)}): marked; on the worst photo", f"{np.mean(marked):.1%}; {max(marked):.1%}"
+    yield f"Other rooms ({len(photos)}): marked; on the worst photo", f"{np.mean(marked):.1%}; {max(marked):.1%}"
 
 
 def rendered(estimator: LayerEstimator) -> Rows:

@@ -1,4 +1,4 @@
-"""Seeded procedural scenes with exact layered depth: the only data that shipped weights see."""
+"""Seeded procedural scenes with exact layered depth."""
 
 from depthsuite.scenes.render import RENDERER_VERSION, Scene, SceneKind, render_scene
 

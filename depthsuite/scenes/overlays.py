@@ -16,12 +16,14 @@ from depthsuite.scenes.shading import draw_glassware, shade, world_rays
 from depthsuite.scenes.vessels import scatter_vessels
 from depthsuite.scenes.world import Shot, World, look_at
 
-# The photo as it is; behind a glazed wall; behind panes that cover a part of it; behind vessels and their twins.
+# The photo as it is; behind a glazed wall; behind panes that cover a part of it; behind vessels and their twins;
+# and without glass, in another camera's colours.
 # A kind's position seeds its pictures, so a new one goes at the end.
-OverlayKind = Literal["photo", "photo_front", "photo_panes", "photo_vessels"]
+OverlayKind = Literal["photo", "photo_front", "photo_panes", "photo_vessels", "photo_regraded"]
 
 DISPLAY_GAMMA = 2.0  # the inverse of what ``develop`` applies, about
 BLUR_PIXELS = (0.3, 0.6)  # less than for a rendering, as a photo has been through a lens already
+EPSILON = 1e-6  # keeps a divisor above 0
 LEAST_CROP = 0.65  # of the photo's sides
 TEXTURE_CROP = (0.3, 0.6)
 CLADDING_SHADE = (0.4, 1.3)
@@ -30,6 +32,14 @@ LAMP_GAIN = 8  # restores some of the light that a photo's white has lost
 CLEARANCE = (1.05, 1.6)  # the photo's depth over the overlay's, where the two are closest
 CLOSEST_PERCENTILE = 3
 LEAST_CLEARANCE = 1.02
+
+# Each regraded photo draws its own value from these ranges.
+REGRADED_CROP = (0.4, 1.2)  # of the photo's sides; above 1 it is whole
+SATURATION = (0.3, 1.0)
+CONTRAST = (0.55, 1.0)  # the exponent of linear light
+MOST_FLARE = 0.3  # an even veil, relative to the mean light
+BORDERED_SHARE = 0.45
+BORDER = (0, 0.025)  # of the width
 
 
 class Backdrop(NamedTuple):
@@ -66,6 +76,12 @@ def draw_overlay(
         The uint8 (H, W, 3) picture, and its (L, H, W) layers as in ``Scene``, in no fixed unit.
     """
     rng = np.random.default_rng([seed, get_args(OverlayKind).index(kind)])
+    if kind == "photo_regraded":
+        photo, photo_depth = _crop(backdrop, size, min(rng.uniform(*REGRADED_CROP), 1), rng)
+        regraded = develop(_regrade(_linear(photo), rng), rng, BLUR_PIXELS)
+        if rng.random() < BORDERED_SHARE:
+            _draw_border(regraded, rng)
+        return regraded, photo_depth[None]
     photo, photo_depth = _crop(backdrop, size, rng.uniform(LEAST_CROP, 1), rng)
     colour = _linear(photo)
     if kind == "photo":
@@ -120,6 +136,24 @@ def _crop(
     step = rng.choice([-1, 1])
     windows = [values[top : top + rows, left : left + columns][:, ::step] for values in maps]
     return [cv2.resize(np.ascontiguousarray(window), size[::-1]) for window in windows]
+
+
+def _regrade(colour: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Linear (H, W, 3) light, made neutral, paler and flatter. A pane does that too, but only within its frame."""
+    balanced = colour * (colour.mean() / (colour.mean((0, 1)) + EPSILON))
+    grey = balanced.mean(2, keepdims=True)
+    pale = grey + rng.uniform(*SATURATION) * (balanced - grey)
+    flat = pale ** rng.uniform(*CONTRAST)
+    return flat + MOST_FLARE * rng.random() ** 2 * flat.mean()
+
+
+def _draw_border(image: np.ndarray, rng: np.random.Generator) -> None:
+    """The black or white margin that rectification leaves, which would otherwise pass for a window's frame."""
+    height, width = image.shape[:2]
+    top, bottom, left, right = (rng.uniform(*BORDER, 4) * width).round().astype(int)
+    is_margin = np.ones((height, width), bool)
+    is_margin[top : height - bottom, left : width - right] = False
+    image[is_margin] = rng.choice([0, 255])
 
 
 def _linear(photo: np.ndarray) -> np.ndarray:

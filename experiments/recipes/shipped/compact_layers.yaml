@@ -1,8 +1,10 @@
-# The first stage of the shipped layered model; shipped/compact_layers_continued is the second. Give NYU's folder as --data.root.
+# The first stage of the shipped layered model, of three. Give NYU's folder as --data.root.
 model:
   class_path: SeeGroup
   init_args:
-    network: {class_path: CompactLayers}
+    network:
+      class_path: CompactLayers
+      init_args: {threshold: 0.4}
     pretrained: compact_prior
     criterion: {class_path: OrderedLayersLoss}
     optimizer: {class_path: Muon}

@@ -1,4 +1,4 @@
-# Makes depthsuite/weights/compact_layers.safetensors, from last.ckpt.
+# The second stage of the shipped layered model: more of the glass that has several layers.
 # Give it the last.ckpt of shipped/compact_layers as --model.weights, and NYU's folder as --data.root.
 extends: shipped/compact_layers
 model:

@@ -24,7 +24,7 @@ def test_overlays_are_seeded_and_the_photo_lies_behind_the_glass(kind, seed):
     assert (image.shape, layers.shape[1:]) == ((*SIZE, 3), SIZE)
     assert np.isfinite(layers).all() and (layers[0] > 0).all()
     assert ((layers[1:] == 0) | (layers[1:] >= layers[:-1])).all()
-    assert (len(layers) > 1) == (kind != "photo")
+    assert (len(layers) > 1) == (kind not in ("photo", "photo_regraded"))
 
 
 @pytest.mark.parametrize("seed", range(6))
