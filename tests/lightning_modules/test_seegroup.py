@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 from safetensors.torch import save_file
+from torch.utils.data import default_collate
 
 from depthsuite import CompactDepth, CompactLayers, LayerEstimator, Muon, OrderedLayersLoss, SeeGroupNetwork
 from depthsuite.export.safetensors import export_safetensors
@@ -75,16 +76,18 @@ def test_an_outside_network_gives_the_same_layers_in_the_estimator(trainer, glas
 
 
 def test_compact_layers_learn_on_the_prior_that_they_are_given_and_keep_it(trainer, glass):
+    torch.manual_seed(0)
     prior = CompactDepth("tiny", None)
     export_safetensors(Checkpoint(Path(), prior.state_dict(), Header(describe(prior))), Path("prior.safetensors"))
     network = CompactLayers("tiny", None, width=16, blocks=1, short_side=42)
     options = {"criterion": OrderedLayersLoss(), "optimizer": Muon, "lr": 0.005, "encoder_lr": None}
     module = SeeGroup(network, pretrained="prior.safetensors", cache_tokens=True, **options)
     data = glass(augment=False)
-    before = trainer().validate(module, data, verbose=False)[0]["val/loss"]
+    batch = default_collate([data.samples("train")[index] for index in range(4)])
+    before = module.loss(batch).item()
     fit = trainer(max_steps=30, check_val_every_n_epoch=15)
     fit.fit(module, data)
-    assert fit.callback_metrics["val/loss"] < 0.95 * before
+    assert module.loss(batch).item() < 0.8 * before
 
     fit.save_checkpoint("trained.ckpt")
     Path("prior.safetensors").unlink()

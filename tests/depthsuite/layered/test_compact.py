@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 
 from depthsuite import CompactLayers, InputError
-from depthsuite.layered.compact import GLASS_LOGIT_SHIFT, OUTPUTS
+from depthsuite.layered.compact import GLASS_LOGIT_SHIFT, MIN_SCALE, OUTPUTS, SCALE_GAIN
 from depthsuite.priors.compact_network import CompactDepth
 from depthsuite.weights.sources import SHIPPED
 
@@ -53,9 +53,11 @@ def test_one_threshold_decides_every_surface(threshold, count):
 def test_training_and_inference_predict_the_same():
     network = tiny()
     network.head.output.weight.normal_(std=0.05)
-    coarse = network(photo(), network.encode(photo())).scale
-    enlarged = F.interpolate(coarse, (42, 56), mode="bilinear")
-    assert torch.allclose(network.components(photo()).scale, enlarged, atol=5e-3)
+    coarse, fine = (
+        ((found.scale - MIN_SCALE) / SCALE_GAIN).expm1().log()  # before the softplus, where enlarging is linear
+        for found in (network(photo(), network.encode(photo())), network.components(photo()))
+    )
+    assert torch.allclose(fine, F.interpolate(coarse, (42, 56), mode="bilinear"), atol=1e-4)
 
 
 def test_only_the_head_trains():
