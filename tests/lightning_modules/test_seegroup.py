@@ -80,14 +80,14 @@ def test_compact_layers_learn_on_the_prior_that_they_are_given_and_keep_it(train
     prior = CompactDepth("tiny", None)
     export_safetensors(Checkpoint(Path(), prior.state_dict(), Header(describe(prior))), Path("prior.safetensors"))
     network = CompactLayers("tiny", None, width=16, blocks=1, short_side=42)
-    options = {"criterion": OrderedLayersLoss(), "optimizer": Muon, "lr": 0.005, "encoder_lr": None}
+    options = {"criterion": OrderedLayersLoss(), "optimizer": Muon, "lr": 0.03, "encoder_lr": None}
     module = SeeGroup(network, pretrained="prior.safetensors", cache_tokens=True, **options)
     data = glass(augment=False)
     batch = default_collate([data.samples("train")[index] for index in range(4)])
     before = module.loss(batch).item()
     fit = trainer(max_steps=30, check_val_every_n_epoch=15)
     fit.fit(module, data)
-    assert module.loss(batch).item() < 0.8 * before
+    assert module.eval().loss(batch).item() < 0.8 * before
 
     fit.save_checkpoint("trained.ckpt")
     Path("prior.safetensors").unlink()
