@@ -1,13 +1,18 @@
 """SeeGroup in a stock Trainer."""
 
+from pathlib import Path
+
 import pytest
 import torch
 from safetensors.torch import save_file
+from torch.utils.data import default_collate
 
-from depthsuite import LayerEstimator, Muon, SeeGroupNetwork
+from depthsuite import CompactDepth, CompactLayers, LayerEstimator, Muon, OrderedLayersLoss, SeeGroupNetwork
+from depthsuite.export.safetensors import export_safetensors
 from depthsuite.nn.dinov2 import Dinov2
 from depthsuite.records.settings import differences
 from depthsuite.runtime.specs import describe
+from depthsuite.weights.checkpoints import Checkpoint, Header
 from lightning_modules import SeeGroup
 from tests.support import outside
 from tests.support.runs import config
@@ -68,3 +73,23 @@ def test_an_outside_network_gives_the_same_layers_in_the_estimator(trainer, glas
     photo = data.samples("test")[0]["image"].transpose(1, 2, 0)
     assert (LayerEstimator("mine.ckpt")(photo).depth == expected).all()
     assert (LayerEstimator(network=module.network)(photo).depth == expected).all()
+
+
+def test_compact_layers_learn_on_the_prior_that_they_are_given_and_keep_it(trainer, glass):
+    torch.manual_seed(0)
+    prior = CompactDepth("tiny", None)
+    export_safetensors(Checkpoint(Path(), prior.state_dict(), Header(describe(prior))), Path("prior.safetensors"))
+    network = CompactLayers("tiny", None, width=16, blocks=1, short_side=42)
+    options = {"criterion": OrderedLayersLoss(), "optimizer": Muon, "lr": 0.03, "encoder_lr": None}
+    module = SeeGroup(network, pretrained="prior.safetensors", cache_tokens=True, **options)
+    data = glass(augment=False)
+    batch = default_collate([data.samples("train")[index] for index in range(4)])
+    before = module.loss(batch).item()
+    fit = trainer(max_steps=30, check_val_every_n_epoch=15)
+    fit.fit(module, data)
+    assert module.eval().loss(batch).item() < 0.8 * before
+
+    fit.save_checkpoint("trained.ckpt")
+    Path("prior.safetensors").unlink()
+    loaded = LayerEstimator("trained.ckpt", precision="float32").network
+    assert torch.allclose(loaded.prior.log_depth.weight, prior.log_depth.weight, atol=1e-3)
