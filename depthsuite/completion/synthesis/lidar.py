@@ -19,6 +19,11 @@ EDGE_RATIO = 1.15  # of the depths on the two sides of an edge
 MISALIGNMENT_RANGE = (0, 1.5)
 FATTENING_THRESHOLD_RANGE = (-2, 0.5)  # a beam is wide, and returns the nearest thing that it touches
 
+# A sweep takes a tenth of a second, in which the vehicle moves, so points can land beside their object.
+LAG_CHANCE = 0.4
+LAG_RANGE = (1, 6)
+NEVER = (9, 10)  # as a threshold on a field of unit variance
+
 # Parallax is how far a point at the typical depth moves between the lidar's view and the camera's.
 PARALLAX_RANGE = (2, 24)
 PARALLAX_STEPS = 4  # the distances at which a pixel looks for background
@@ -41,7 +46,7 @@ REACH_CHANCE = 0.2  # that something in view is out of range
 REACH_RANGE = (1.2, 6)  # in typical depths
 
 OCCLUSION_RADIUS = 2
-OCCLUDED_SHARE_KEPT = 0.2
+OCCLUDED_SHARE_KEPT = 0.55
 TRUTH_NOISE_RANGE = (0.005, 0.011)  # in log depth: how far the scans of a moving vehicle disagree
 
 
@@ -61,9 +66,10 @@ def scan(depth: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
         on_line = (rows - line_parallax * _disparity(surface, unit)) % spacing < 1
         return (surface > 0) & on_line & (torch.rand_like(surface) < density)
 
-    hidden = hidden_background(depth, parallax=float(log_uniform(torch.empty(1), *PARALLAX_RANGE)))
+    seen = torch.where(chance(depth, LAG_CHANCE), misalign_edges(depth, LAG_RANGE, NEVER), depth)
+    hidden = hidden_background(seen, parallax=float(log_uniform(torch.empty(1), *PARALLAX_RANGE)))
     points = torch.where(hits(hidden), hidden, 0)
-    points = torch.where(hits(depth) & _reflects(depth, batch), depth, points)
+    points = torch.where(hits(seen) & _reflects(seen, batch), seen, points)
     points = points * _in_reach(points, unit)
     noise = log_uniform(depth, *POINT_NOISE_RANGE) * torch.randn_like(depth)
     return points * noise.exp(), _accumulated_truth(depth)
@@ -125,7 +131,7 @@ def _in_reach(points: Tensor, unit: Tensor) -> Tensor:
 
 
 def _accumulated_truth(depth: Tensor) -> Tensor:
-    """Depth without most of the background beside each edge, which a benchmark drops as possibly hidden.
+    """Depth without some of the background beside each edge, which a benchmark drops as possibly hidden.
 
     A refiner then settles a doubtful edge in favour of the near object, which is also the safer mistake.
     """

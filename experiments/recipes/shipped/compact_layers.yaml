@@ -1,4 +1,5 @@
 # The first stage of the shipped layered model, of three. Give NYU's folder as --data.root.
+# docs/glass.md gives the flags that start it from the result of shipped/compact_layers_prior.
 model:
   class_path: SeeGroup
   init_args:

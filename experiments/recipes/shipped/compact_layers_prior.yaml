@@ -1,7 +1,8 @@
-# Makes depthsuite/weights/compact_prior.safetensors. Give it the result of shipped/compact_prior as --model.weights.
+# The frozen monocular model inside the shipped layered model: compact, trained further on larger scenes.
 extends: shipped/compact_prior
 model:
   init_args:
+    weights: compact_prior
     lr: 0.001
     scheduler:
       class_path: WarmupStableDecay
