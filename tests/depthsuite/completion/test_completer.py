@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+import torch
 
-from depthsuite import Completer, InputError
+from depthsuite import Completer, Completion, GuidedRefiner, InputError, Refiner
 from depthsuite.completion.agreement import LEAST_AGREEMENT, agreement
 from depthsuite.completion.edges import snap_edges
 from tests.depthsuite.completion.examples import (
@@ -53,6 +54,26 @@ def test_sharp_edges_choose_a_side_and_leave_planes_alone():
     photo[:, 80:] = 200
     assert np.array_equal(snap_edges(ramp, photo), np.where(photo[..., 0], 5, 2))
     assert np.array_equal(snap_edges(SLOPE, photo), SLOPE)
+
+
+class NearerWhenSharp(Refiner):
+    def forward(self, image, prior, sparse, sharp=None):
+        return Completion(torch.full_like(sparse, 3 if sharp is None else 2))
+
+
+def test_a_refiner_is_asked_for_sharp_edges_by_that_option_and_for_clouds():
+    photo, sparse = np.zeros(SIZE, np.uint8), points(np.full(SIZE, 3.0), 50)
+    mean = Completer(Given(np.ones(SIZE)), refiner=NearerWhenSharp())(photo, sparse, surfaces=True)
+    sharp = Completer(Given(np.ones(SIZE)), refiner=NearerWhenSharp(), edges="sharp")(photo, sparse)
+    assert (mean.depth == 3).all() and (mean.surfaces == 2).all() and (sharp.depth == 2).all()
+
+
+@pytest.mark.parametrize("weights", ["refiner", "refiner_nyu"])
+def test_shipped_weights_load_into_a_default_network(weights):
+    photo, sparse = np.zeros(SIZE, np.uint8), points(SLOPE, 50)
+    built = Completer(Given(1 / SLOPE), weights)(photo, sparse).depth
+    given = Completer(Given(1 / SLOPE), weights, refiner=GuidedRefiner())(photo, sparse).depth
+    assert np.array_equal(built, given) and rel(built, SLOPE) < 0.01
 
 
 def test_a_large_noisy_wall_keeps_its_distance_and_its_detail(monkeypatch):
