@@ -29,7 +29,8 @@ class GuidedRefiner(Refiner):
     Args:
         passes: Each pass's U-Net widths, from half size down. All begin with the same width.
         context: Tell each pass how well each point is predicted from the others, with the prior and without it,
-            so that it can learn how far to trust both; and whether sharp edges are wanted.
+            so that it can learn how far to trust both; and whether sharp edges are wanted. At inference it
+            also keeps distant things near their points.
     """
 
     default_weights = "refiner"
@@ -55,7 +56,8 @@ class GuidedRefiner(Refiner):
         hint = self._hint(problem, sharp)
         for fit_pass in self.passes:
             features, estimate, scatter = fit_pass(problem, features, estimate, scatter, hint)
-        return self.finish(problem, features, estimate, scatter)
+        # In training the limit would hide the overshoot from the loss.
+        return self.finish(problem, features, estimate, scatter, limit_far=hint is not None and not self.training)
 
     def reconcile(self, weights: Weights) -> Weights:
         """It has ``context`` if the weights do, or if its constructor was asked for it.

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from depthsuite.batches import Completion
 from depthsuite.completion.fitting.local_fit import LocalProblem
+from depthsuite.completion.networks.far_limit import limit_far_depth
 from depthsuite.completion.networks.features import STATE_CHANNELS, state_features
 from depthsuite.nn.resizing import high_pass
 from depthsuite.runtime.hardware import full_precision
@@ -43,12 +44,15 @@ class ConvexUpsampler(nn.Module):
             nn.init.zeros_(parameter)
         self.register_buffer("bilinear", _bilinear_logits(), persistent=False)
 
-    def forward(self, problem: LocalProblem, features: Tensor, estimate: Tensor, scatter: Tensor) -> Completion:
+    def forward(
+        self, problem: LocalProblem, features: Tensor, estimate: Tensor, scatter: Tensor, limit_far: bool
+    ) -> Completion:
         """Depth and its expected error, at the input's size and in its unit.
 
         Args:
             features: (B, width, 2h, 2w).
             estimate, scatter: (B, 1, 2h, 2w), as ``LocalProblem.baseline`` returns them.
+            limit_far: Apply ``limit_far_depth``.
         """
         state = state_features(problem, estimate, scatter).to(features)
         features = self.body(torch.cat([features, state], 1))
@@ -64,7 +68,7 @@ class ConvexUpsampler(nn.Module):
             log_depth = log_depth + prior_detail_gain * high_pass(problem.prior, factor=2)
             measurement_weight = torch.where(problem.valid, (MEASUREMENT_LOGIT_GAIN * measurement_logit).sigmoid(), 0)
             log_depth = log_depth + measurement_weight * (problem.points - log_depth)
-            depth = problem.to_depth(log_depth)
+            depth = problem.to_depth(limit_far_depth(problem, log_depth) if limit_far else log_depth)
 
             log_uncertainty = LOG_UNCERTAINTY_GAIN * log_uncertainty + LOG_UNCERTAINTY_START
             relative_uncertainty = problem.unpad(log_uncertainty.clamp(*LOG_UNCERTAINTY_RANGE).exp())
