@@ -61,7 +61,9 @@ def test_a_stopped_run_resumes_towards_the_same_weights(cli, method, source):
     # AdamW is the same code. timm's Muon rounds differently, and looks ahead in its steps for biases.
     assert distance(resumed, whole) < {"starrygazer": 0.5, "seegroup": 0.01}[method] * distance(stopped, whole)
     assert results(folder)["val/loss"] == pytest.approx(results(method)["val/loss"], rel=2e-3)
-    assert scores(folder) == pytest.approx(scores(method), rel=0.02, abs=0.1 if method == "seegroup" else 0)
+    stored = scores(method)  # without the tuple counts that a run now adds
+    again = {key: scores(folder)[key] for key in stored}
+    assert again == pytest.approx(stored, rel=0.02, abs=0.1 if method == "seegroup" else 0)
 
 
 def test_muons_state_is_carried_over():

@@ -21,8 +21,8 @@ ACCEPTED = "a photo: JPEG, PNG, TIFF, WebP, BMP, PPM, PGM or .npy"
 # What PIL raises for a damaged file besides OSError, ValueError and EOFError: pass these to ``reading``.
 IMAGE_ERRORS = (SyntaxError, struct.error, OverflowError, NotImplementedError, Image.DecompressionBombError)
 
-# PIL computes with the values of TIFF and EXIF tags without checking their types.
-_TAG_ERRORS = (TypeError, AttributeError, KeyError, ZeroDivisionError)
+# PIL computes with the values of TIFF and EXIF tags without checking their types or lengths.
+_TAG_ERRORS = (TypeError, AttributeError, LookupError, ZeroDivisionError)
 # Cameras store 10, 12 or 14 bits in 16, so a photo's white is the first of these that no pixel exceeds.
 _INTEGER_WHITES = (255, 1023, 4095, 16383, 65535)
 _FLOAT_WHITES = (1, *_INTEGER_WHITES)
