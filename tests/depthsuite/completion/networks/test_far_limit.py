@@ -20,6 +20,6 @@ def test_moderate_depth_is_left_alone():
 
 def test_distant_depth_is_drawn_back_near_the_points_alone_and_keeps_its_order():
     depth = limited(300)
-    assert 50 < depth[175:].min() and depth[175:].max() < 60
+    assert depth[175:].min() > 50 and depth[175:].max() < 60
     torch.testing.assert_close(depth[:80], torch.full((80, 40), 300.0))
     assert (limited(400) > depth).all()
