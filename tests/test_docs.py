@@ -35,7 +35,7 @@ def test_commands_parse_and_links_exist(page, monkeypatch):
             assert "flags" in options or not flags
             assert "study" not in options or locate(options.study, "studies")
         elif not any("RUN" in arg for arg in args):
-            assert config("fit", *args)["model"]
+            assert config(name if "--ckpt_path" in args else "fit", *args)["model"]
     monkeypatch.undo()
     for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
         assert (page.parent / link).exists(), link
