@@ -19,6 +19,7 @@ from depthsuite.completion.synthesis.held_out import PointHider
 from depthsuite.completion.synthesis.pairs import PairSynthesizer
 from depthsuite.errors import InputError
 from depthsuite.nn.criterion import LossFunction
+from depthsuite.nn.fusion import fused_kernels
 from depthsuite.runtime.hardware import full_precision
 from depthsuite.runtime.seeding import seeded
 from depthsuite.weights.checkpoints import NETWORK_PREFIX
@@ -56,7 +57,8 @@ class StarryGazer(Experiment):
         pairs: How pseudo ground truth is made.
         augmentation: The faults that clean priors and targets are given.
         lr: The peak learning rate.
-        compile: Train through ``torch.compile``, which pays after a few hundred steps.
+        compile: Train through ``torch.compile``, which pays after a few hundred steps. A GPU compiles
+            the whole network, and a CPU only its ``fusable`` functions.
         criterion: Called as ``criterion(prediction, target, batch)``; by default ``CompletionLoss``.
             That batch has the prior and the points that the network was given.
         optimizer: A class such as ``torch.optim.SGD``, or a ``partial`` of one; by default ``Muon``.
@@ -183,6 +185,8 @@ class StarryGazer(Experiment):
 
     @cached_property
     def _compiled_network(self) -> Callable[..., Completion]:
+        if self.device.type == "cpu":
+            return fused_kernels()(self.network.__call__)
         # Of the call and not the module, which would join the state dict under a second name.
         return torch.compile(self.network.__call__, dynamic=False)
 

@@ -18,6 +18,13 @@ def to_blocks(half: Tensor) -> Tensor:
     return split.permute(0, 1, 3, 5, 2, 4).reshape(batch, channels, PIXELS_PER_BLOCK, height // 2, width // 2)
 
 
+def pixels_by_block(half: Tensor) -> Tensor:
+    """A half-size (B, C, 2h, 2w) map as (B, 4, h, w, C): ``to_blocks`` with the channels last."""
+    batch, channels, height, width = half.shape
+    split = half.permute(0, 2, 3, 1).reshape(batch, height // 2, 2, width // 2, 2, channels)
+    return split.permute(0, 2, 4, 1, 3, 5).reshape(batch, PIXELS_PER_BLOCK, height // 2, width // 2, channels)
+
+
 def from_blocks(blocks: Tensor) -> Tensor:
     """(B, C, 4, h, w) as a half-size (B, C, 2h, 2w) map: the inverse of ``to_blocks``."""
     return F.pixel_shuffle(blocks.flatten(1, 2), 2)

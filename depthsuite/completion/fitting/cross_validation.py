@@ -16,10 +16,12 @@ from depthsuite.completion.fitting.local_fit import (
     solve_fit,
     weighted_means,
 )
+from depthsuite.nn.fusion import fusable
 
 RIGID_LOG_RIDGE = 4.0  # holds the prior's gain at its expected value
 
 
+@fusable
 def leave_one_out_errors(problem: LocalProblem) -> Tensor:
     """Predict each block's nearest point from its other points, by the training-free fit in log depth.
 

@@ -22,6 +22,7 @@ from torch import Tensor
 from depthsuite.completion.fitting.alignment import align_globally, typical_depth
 from depthsuite.completion.fitting.blocks import BLOCK, PIXELS_PER_BLOCK, from_blocks, to_blocks
 from depthsuite.completion.fitting.neighbours import find_neighbours
+from depthsuite.nn.fusion import fusable
 from depthsuite.nn.resizing import halve, size_of
 
 # The baseline's settings, chosen on rendered validation scenes. Their order is the order of the channels.
@@ -50,7 +51,7 @@ Triple = tuple[Tensor, Tensor, Tensor]
 
 def log_magnitude(log_ratio: Tensor) -> Tensor:
     """Brings differences of 1% and of 100% into one range."""
-    return (log_ratio.abs() * _SIGNED_LOG_GAIN + 1).log()  # log1p is far slower on a CPU
+    return log_ratio.abs().mul_(_SIGNED_LOG_GAIN).add_(1).log_()  # log1p is far slower on a CPU
 
 
 def signed_log(log_ratio: Tensor) -> Tensor:
@@ -101,7 +102,6 @@ class LocalProblem:
             that the same settings suit any density of points.
         down, right: (B, K, 1, h, w) offsets of the neighbours from the block's centre.
         pixel_down, pixel_right: (B, 1, 4, h, w) offsets of each pixel from its block's centre.
-        squared_distance: (B, K, 4, h, w) from each pixel to each neighbour.
         costs: (B, K, 4, h, w) for each of ``PENALTIES``: how each neighbour differs from each pixel.
         in_log_depth, in_disparity: What the two kinds of fit need besides their weights.
     """
@@ -138,18 +138,15 @@ class LocalProblem:
         pixel = torch.arange(PIXELS_PER_BLOCK, device=sparse.device).view(-1, 1, 1)
         self.pixel_down = (pixel // 2 * 2 - 1) / self.radius  # -1, -1, 1, 1
         self.pixel_right = (pixel % 2 * 2 - 1) / self.radius  # -1, 1, -1, 1
-        self.squared_distance = (self.down - self.pixel_down).square() + (self.right - self.pixel_right).square()
 
         pixel_prior = to_blocks(self.half_prior)
-        self.costs = self._costs(pixel_prior)
+        self.costs = self._costs(pixel_prior, to_blocks(self.half_colour))
         self.in_log_depth = self._regression(self.near_depth, self.near_prior, pixel_prior)
         self.in_disparity = self._regression((-self.near_depth).exp(), (-self.near_prior).exp(), (-pixel_prior).exp())
 
     def baseline(self) -> tuple[Tensor, Tensor]:
         """``fit`` in log depth, with fixed settings. Both maps are (B, 1, 2h, 2w)."""
-        distance, prior_difference, colour_difference = (PENALTIES[name] * self.costs[name] for name in PENALTIES)
-        ridges = torch.cat([torch.full_like(self.radius, value) for value in RIDGES.values()], 1)
-        log_depth, scatter = self.fit(-(distance + prior_difference + colour_difference), ridges, in_disparity=False)
+        log_depth, scatter = self._fixed_fit()
         return from_blocks(log_depth), from_blocks(scatter)
 
     def fit(self, logits: Tensor, ridges: Tensor, in_disparity: bool) -> tuple[Tensor, Tensor]:
@@ -187,13 +184,22 @@ class LocalProblem:
         """(B, 1, 4h, 4w) log depth as depth of the input's size and unit."""
         return self.unpad(log_depth).clamp(-MAX_LOG_DEPTH, MAX_LOG_DEPTH).exp() * self.unit
 
-    def _costs(self, pixel_prior: Tensor) -> dict[str, Tensor]:
-        pixel_colour = to_blocks(self.half_colour)
-        red, green, blue = [(pixel_colour[:, band, None] - self.near_colour[:, band]).abs() for band in range(3)]
+    @fusable
+    def _fixed_fit(self) -> tuple[Tensor, Tensor]:
+        logits = torch.zeros_like(self.costs["distance"])
+        for name, penalty in PENALTIES.items():
+            logits.sub_(self.costs[name], alpha=penalty)
+        ridges = torch.cat([torch.full_like(self.radius, value) for value in RIDGES.values()], 1)
+        return self.fit(logits, ridges, in_disparity=False)
+
+    @fusable
+    def _costs(self, pixel_prior: Tensor, pixel_colour: Tensor) -> dict[str, Tensor]:
+        squared_distance = (self.down - self.pixel_down).square_() + (self.right - self.pixel_right).square_()
+        red, green, blue = [(pixel_colour[:, band, None] - self.near_colour[:, band]).abs_() for band in range(3)]
         return {
-            "distance": (self.squared_distance + DISTANCE_SOFTENING).log(),
+            "distance": squared_distance.add_(DISTANCE_SOFTENING).log_(),
             "prior_difference": log_magnitude(pixel_prior - self.near_prior),
-            "colour_difference": (red + green + blue) / 3,
+            "colour_difference": red.add_(green).add_(blue).div_(3),
         }
 
     def _regression(self, near_depth: Tensor, near_prior: Tensor, pixel_prior: Tensor) -> Regression:
@@ -208,6 +214,11 @@ class LocalProblem:
         return Regression(torch.stack(products, 2), nearest_depth, pixel_prior - nearest_prior)
 
 
+def unnormalised_softmax(logits: Tensor) -> Tensor:
+    """Weights along axis 1, of which the largest is 1. ``softmax`` is slow on any axis but the last."""
+    return (logits - logits.detach().amax(1, keepdim=True)).exp_()
+
+
 def weighted_means(logits: Tensor, products: Tensor) -> tuple[Tensor, ...]:
     """The (B, 1, P, h, w) mean of each of M products over the points, for P sets of weights.
 
@@ -216,12 +227,13 @@ def weighted_means(logits: Tensor, products: Tensor) -> tuple[Tensor, ...]:
         products: (B, K, M, 1, h, w).
     """
     # A point at a time. A matrix product would need its own layout, and a GPU may round one to 10 bits.
-    weights = logits.softmax(1).split(1, 1)
+    shares = unnormalised_softmax(logits)
+    weights = shares.split(1, 1)
     terms = products.unbind(1)
     means = weights[0] * terms[0]
     for weight, term in zip(weights[1:], terms[1:], strict=True):
         means.addcmul_(weight, term)
-    return means.split(1, 1)
+    return (means / shares.sum(1, keepdim=True)).split(1, 1)
 
 
 def solve_fit(

@@ -37,6 +37,7 @@ class Neighbours:
     Attributes:
         rows, columns: The points' pixels.
         down, right: Their offsets from the block's centre, in pixels.
+        in_blocks: Their half-size pixels, as indices into the last three axes of a (B, C, 4, h, w) map.
         found: False for padding, which repeats the nearest point where a block has fewer than K.
     """
 
@@ -44,13 +45,23 @@ class Neighbours:
     columns: Tensor
     down: Tensor
     right: Tensor
+    in_blocks: Tensor
     found: Tensor
 
-    def read(self, values: Tensor, stride: int = 1) -> Tensor:
-        """A (B, C, H / stride, W / stride) map at the points, as (B, C, K, 1, h, w)."""
-        batch, channels, _, width = values.shape
-        pixels = (self.rows // stride * width + self.columns // stride).view(batch, 1, -1)
-        return values.flatten(2).gather(2, pixels.expand(-1, channels, -1)).unflatten(2, self.rows.shape[1:])
+    def read(self, values: Tensor) -> Tensor:
+        """A (B, C, H, W) map at the points, as (B, C, K, 1, h, w)."""
+        return _gather(values, self.rows * values.shape[-1] + self.columns)
+
+    def read_blocks(self, values: Tensor) -> Tensor:
+        """The same for a half-size map that is grouped by block, as (B, C, 4, h, w)."""
+        return _gather(values, self.in_blocks)
+
+
+def _gather(values: Tensor, pixels: Tensor) -> Tensor:
+    batch, channels = values.shape[:2]
+    return (
+        values.flatten(2).gather(2, pixels.view(batch, 1, -1).expand(-1, channels, -1)).unflatten(2, pixels.shape[1:])
+    )
 
 
 def find_neighbours(valid: Tensor) -> Neighbours:
@@ -63,7 +74,12 @@ def find_neighbours(valid: Tensor) -> Neighbours:
     centres = _cell_centres(height, width, BLOCK, valid.device).view(2, 1, 1, 1, height, width)
     rows, columns = positions.long()
     down, right = positions - centres
-    return Neighbours(rows, columns, down, right, found.unsqueeze(-3))
+    # In floating point, where division is many times as fast, and exact for these whole numbers.
+    blocks = (positions / BLOCK).floor()
+    block_row, block_column = blocks
+    lower, further_right = (positions / 2).floor() - 2 * blocks
+    in_blocks = (2 * lower + further_right).long() * (height * width) + (block_row * width + block_column).long()
+    return Neighbours(rows, columns, down, right, in_blocks, found.unsqueeze(-3))
 
 
 def _search(pyramid: list[Tensor]) -> Tensor:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from depthsuite.completion.fitting.blocks import BLOCK, from_blocks
 from depthsuite.completion.fitting.cross_validation import leave_one_out_errors
-from depthsuite.completion.fitting.local_fit import LocalProblem, signed_log
+from depthsuite.completion.fitting.local_fit import DISTANCE_SOFTENING, LocalProblem, signed_log
 from depthsuite.nn.resizing import blur, halve, high_pass
 
 SCENE_CHANNELS = 24
@@ -35,7 +35,8 @@ def scene_features(problem: LocalProblem) -> Tensor:
     depth_deviation = _mean_at_points(problem, signed_log(problem.points - median_depth))
     residual_deviation = _mean_at_points(problem, signed_log(problem.points - problem.prior - median_residual))
 
-    squared_pixels_to_nearest = problem.squared_distance.amin(1, keepdim=True) * problem.radius.square()
+    squared_distance = problem.costs["distance"].amin(1, keepdim=True).exp() - DISTANCE_SOFTENING
+    squared_pixels_to_nearest = squared_distance * problem.radius.square()
     log_distance = (squared_pixels_to_nearest + 1).log() / 2
     log_radius = problem.radius.log().expand_as(log_distance)
     spacing = from_blocks(torch.cat([log_distance, log_radius], 1)) - 2

@@ -8,9 +8,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from depthsuite.completion.fitting.blocks import from_blocks, to_blocks
+from depthsuite.completion.fitting.blocks import from_blocks, pixels_by_block, to_blocks
 from depthsuite.completion.fitting.local_fit import PENALTIES, RIDGES, LocalProblem, log_magnitude
 from depthsuite.completion.networks.features import STATE_CHANNELS, state_features
+from depthsuite.nn.fusion import fusable
+from depthsuite.nn.pointwise import convolve_pixels, join_channels
 from depthsuite.nn.unet import UNet
 from depthsuite.runtime.hardware import full_precision
 
@@ -73,39 +75,42 @@ class FitPass(nn.Module):
             estimate, scatter: (B, 1, 2h, 2w), as ``LocalProblem.baseline`` returns them.
             hint: (B, widths[0], 2h, 2w), added to the U-Net's first layer.
         """
-        state = state_features(problem, estimate, scatter).to(features)
-        features = self.unet(torch.cat([features, state], 1), hint)
-        outputs = self._predict(features)
+        features = self.unet(join_channels(features, state_features(problem, estimate, scatter)), hint)
+        channels = convolve_pixels(self.controls, pixels_by_block(features))
         with full_precision(estimate):
-            estimate = to_blocks(estimate)
-            affinity = _affinity(problem, outputs["embedding"], outputs["confidence"])
-            cues = _cues(problem, estimate.detach())
-            coefficients = outputs["cue_coefficients"].split(len(CUES), 1)
-            log_depth_logits, disparity_logits = (_add_products(affinity, of_fit, cues) for of_fit in coefficients)
-            log_depth_fit, scatter = problem.fit(log_depth_logits, outputs["log_depth_ridges"], in_disparity=False)
-            disparity_fit, _ = problem.fit(disparity_logits, outputs["disparity_ridges"], in_disparity=True)
-
-            candidates = torch.cat([log_depth_fit, disparity_fit, estimate], 1)
-            blend = (candidates * outputs["blend_logits"].softmax(1)).sum(1, keepdim=True)
-            residual = RESIDUAL_GAIN * outputs["residual"] * (scatter.clamp_max(MAX_SCATTER) + SCATTER_FLOOR)
-            return features, from_blocks(blend + residual), from_blocks(scatter)
-
-    def _predict(self, features: Tensor) -> dict[str, Tensor]:
-        """Each of ``OUTPUT_STARTS`` as a float32 (B, channels, 4, h, w) map."""
-        channels = to_blocks(self.controls(features)).float() + self.start
-        sizes = [len(values) for values in OUTPUT_STARTS.values()]
-        return dict(zip(OUTPUT_STARTS, channels.split(sizes, 1), strict=True))
+            sizes = [len(values) for values in OUTPUT_STARTS.values()]
+            outputs = dict(zip(OUTPUT_STARTS, (channels + self.start).split(sizes, 1), strict=True))
+            keys = _keys(problem, outputs["embedding"], outputs["confidence"])
+            estimate, scatter = _solve(problem, outputs, keys, to_blocks(estimate))
+        return features, from_blocks(estimate), from_blocks(scatter)
 
 
-def _affinity(problem: LocalProblem, embedding: Tensor, confidence: Tensor) -> Tensor:
-    """(B, K, 4, h, w) logits: each point's confidence, less half its squared distance from the pixel's embedding.
+def _keys(problem: LocalProblem, embedding: Tensor, confidence: Tensor) -> Tensor:
+    """(B, 1 + EMBEDDING_CHANNELS, K, 1, h, w): each point's bias and embedding.
 
+    A point's logit at a pixel is its confidence, less half its squared distance from the pixel's embedding.
     For embeddings q of the pixel and k of the point, -|q - k|^2 / 2 = q.k - |k|^2 / 2 - |q|^2 / 2. The last
-    term is the same for all of a pixel's points, so the softmax ignores it.
+    term is the same for all of a pixel's points, so the softmax ignores it, and the second is in the bias.
     """
     bias = CONFIDENCE_GAIN * confidence - embedding.square().sum(1, keepdim=True) / 2
-    point_bias, *keys = problem.neighbours.read(from_blocks(torch.cat([bias, embedding], 1)), stride=2).unbind(1)
-    return _add_products(point_bias, embedding, keys)
+    return problem.neighbours.read_blocks(torch.cat([bias, embedding], 1))
+
+
+@fusable
+def _solve(problem: LocalProblem, outputs: dict[str, Tensor], keys: Tensor, estimate: Tensor) -> tuple[Tensor, Tensor]:
+    """The next (B, 1, 4, h, w) estimate and scatter, from each of ``OUTPUT_STARTS`` as a (B, C, 4, h, w) map."""
+    point_bias, *point_embedding = keys.unbind(1)
+    affinity = _add_products(point_bias, outputs["embedding"], point_embedding)
+    cues = _cues(problem, estimate.detach())
+    coefficients = outputs["cue_coefficients"].split(len(CUES), 1)
+    log_depth_logits, disparity_logits = (_add_products(affinity, of_fit, cues) for of_fit in coefficients)
+    log_depth_fit, scatter = problem.fit(log_depth_logits, outputs["log_depth_ridges"], in_disparity=False)
+    disparity_fit, _ = problem.fit(disparity_logits, outputs["disparity_ridges"], in_disparity=True)
+
+    candidates = torch.cat([log_depth_fit, disparity_fit, estimate], 1)
+    blend = (candidates * outputs["blend_logits"].softmax(1)).sum(1, keepdim=True)
+    residual = RESIDUAL_GAIN * outputs["residual"] * (scatter.clamp_max(MAX_SCATTER) + SCATTER_FLOOR)
+    return blend + residual, scatter
 
 
 def _cues(problem: LocalProblem, estimate: Tensor) -> list[Tensor]:
@@ -124,6 +129,8 @@ def _cues(problem: LocalProblem, estimate: Tensor) -> list[Tensor]:
 
 def _add_products(logits: Tensor, factors: Tensor, terms: Sequence[Tensor]) -> Tensor:
     """``logits`` plus each of the terms times its channel of the (B, len(terms), 4, h, w) factors."""
-    for factor, term in zip(factors.split(1, 1), terms, strict=True):
-        logits = torch.addcmul(logits, factor, term)
+    (first_factor, first_term), *others = zip(factors.split(1, 1), terms, strict=True)
+    logits = torch.addcmul(logits, first_factor, first_term)
+    for factor, term in others:
+        logits.addcmul_(factor, term)
     return logits

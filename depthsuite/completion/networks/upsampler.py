@@ -5,9 +5,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from depthsuite.batches import Completion
-from depthsuite.completion.fitting.local_fit import LocalProblem
+from depthsuite.completion.fitting.local_fit import LocalProblem, unnormalised_softmax
 from depthsuite.completion.networks.far_limit import limit_far_depth
 from depthsuite.completion.networks.features import STATE_CHANNELS, state_features
+from depthsuite.nn.fusion import fusable
+from depthsuite.nn.pointwise import convolve_pixels, join_channels
 from depthsuite.nn.resizing import high_pass
 from depthsuite.runtime.hardware import full_precision
 
@@ -54,14 +56,11 @@ class ConvexUpsampler(nn.Module):
             estimate, scatter: (B, 1, 2h, 2w), as ``LocalProblem.baseline`` returns them.
             limit_far: Apply ``limit_far_depth``.
         """
-        state = state_features(problem, estimate, scatter).to(features)
-        features = self.body(torch.cat([features, state], 1))
-        outputs = self.controls(features).contiguous().float().unflatten(1, (OUTPUTS, SUBPIXELS))
+        features = self.body(join_channels(features, state_features(problem, estimate, scatter)))
+        outputs = convolve_pixels(self.controls, features.permute(0, 2, 3, 1)).unflatten(1, (OUTPUTS, SUBPIXELS))
         with full_precision(estimate):
             blend_logits, pixel_outputs = outputs.split([WINDOW_PIXELS, len(PIXEL_OUTPUTS)], 1)
-            windows = _windows(estimate)
-            blend_weights = (blend_logits + self.bilinear).softmax(1)
-            log_depth = F.pixel_shuffle((blend_weights * windows).sum(1), 2)
+            log_depth = F.pixel_shuffle(_blend(_windows(estimate), blend_logits, self.bilinear), 2)
 
             pixel_outputs = F.pixel_shuffle(pixel_outputs.flatten(1, 2), 2)
             prior_detail_gain, measurement_logit, log_uncertainty = pixel_outputs.split(1, 1)
@@ -73,6 +72,13 @@ class ConvexUpsampler(nn.Module):
             log_uncertainty = LOG_UNCERTAINTY_GAIN * log_uncertainty + LOG_UNCERTAINTY_START
             relative_uncertainty = problem.unpad(log_uncertainty.clamp(*LOG_UNCERTAINTY_RANGE).exp())
         return Completion(depth, relative_uncertainty * depth.detach())
+
+
+@fusable
+def _blend(windows: Tensor, logits: Tensor, start: Tensor) -> Tensor:
+    """(B, SUBPIXELS, 2h, 2w) means of the windows, under the softmax of ``logits + start``."""
+    weights = unnormalised_softmax(logits + start)
+    return (weights * windows).sum(1) / weights.sum(1)
 
 
 def _bilinear_logits() -> Tensor:

@@ -97,14 +97,16 @@ class Augmentation(Configurable):
         example: Batch = {**batch, "prior": self._faulty_prior(batch, clean)}
         if self.flattened:
             clean = torch.where(chance(clean, self.flattened), _flatten(clean), clean)
-        target = self._faulty_target(batch, clean)
+        outdoors = typical_depth(clean) > OUTDOOR_METRES
+        target = self._faulty_target(batch, clean, outdoors)
         if self.sharp_edges:
             sharp = chance(clean, self.sharp_edges)
             example["sharp"] = sharp.flatten()
-            target = torch.where(sharp & ~chance(clean, SHARP_SENSOR_SHARE), clean, target)
-        sparse = draw_points(target)
+            sparse = draw_points(torch.where(sharp & ~chance(clean, SHARP_SENSOR_SHARE), clean, target))
+        else:
+            sparse = draw_points(target)
         if self.lidar:
-            scanned = chance(clean, self.lidar) & (typical_depth(clean) > OUTDOOR_METRES)
+            scanned = chance(clean, self.lidar) & outdoors
             sparse, target = sparse.clone(), target.clone()
             for index in _indices(scanned):
                 frame = slice(index, index + 1)
@@ -126,10 +128,10 @@ class Augmentation(Configurable):
             prior = torch.where(chance(prior, self.misplaced_prior), _misplace_prior(prior, batch), prior)
         return prior
 
-    def _faulty_target(self, batch: Batch, clean: Tensor) -> Tensor:
+    def _faulty_target(self, batch: Batch, clean: Tensor, outdoors: Tensor) -> Tensor:
         target = clean
         if self.depth_camera:
-            by_camera = chance(target, self.depth_camera) & (typical_depth(clean) <= OUTDOOR_METRES)
+            by_camera = chance(target, self.depth_camera) & ~outdoors
             target = torch.where(by_camera, lose_and_inpaint(target, batch), target)
         if self.sensor:
             target = torch.where(chance(target, self.sensor), _simulate_sensor(target), target)

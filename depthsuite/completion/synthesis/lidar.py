@@ -20,7 +20,7 @@ MISALIGNMENT_RANGE = (0, 1.5)
 FATTENING_THRESHOLD_RANGE = (-2, 0.5)  # a beam is wide, and returns the nearest thing that it touches
 
 # A sweep takes a tenth of a second, in which the vehicle moves, so points can land beside their object.
-LAG_CHANCE = 0.4
+LAG_CHANCE = 0.25
 LAG_RANGE = (1, 6)
 NEVER = (9, 10)  # as a threshold on a field of unit variance
 
@@ -42,16 +42,18 @@ RIM_RADIUS = 3
 
 TOP_CHANCE = 0.25  # that the highest beam is in view
 TOP_RANGE = (0.05, 0.55)  # the share of the rows that are above it
-REACH_CHANCE = 0.2  # that something in view is out of range
-REACH_RANGE = (1.2, 6)  # in typical depths
+CUT_CHANCE = 0.2  # that the points are cut off short of the lidar's reach, which the truth is not
+CUT_RANGE = (1.2, 4)  # in typical depths
+REACH_RANGE = (55, 100)  # in metres. Neither the points nor the truth go farther.
+FADING_RANGE = (0.5, 1.2)  # the share of returns that are lost at that distance; the loss grows with its square
 
 OCCLUSION_RADIUS = 2
-OCCLUDED_SHARE_KEPT = 0.55
-TRUTH_NOISE_RANGE = (0.005, 0.011)  # in log depth: how far the scans of a moving vehicle disagree
+OCCLUDED_SHARE_KEPT = 0.65
+TRUTH_NOISE_RANGE = (0.007, 0.013)  # in log depth: how far the scans of a moving vehicle disagree
 
 
 def scan(depth: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
-    """The points of one sweep over ``depth``, and the target to learn from them."""
+    """The points of one sweep over ``depth`` in metres, and the target to learn from them."""
     depth = misalign_edges(depth, MISALIGNMENT_RANGE, FATTENING_THRESHOLD_RANGE)
     unit = typical_depth(depth)
     rows = bent_rows(depth)
@@ -70,9 +72,10 @@ def scan(depth: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
     hidden = hidden_background(seen, parallax=float(log_uniform(torch.empty(1), *PARALLAX_RANGE)))
     points = torch.where(hits(hidden), hidden, 0)
     points = torch.where(hits(seen) & _reflects(seen, batch), seen, points)
-    points = points * _in_reach(points, unit)
+    reach = log_uniform(depth, *REACH_RANGE)
+    points = points * _in_view(points, unit) * _returns(points, reach)
     noise = log_uniform(depth, *POINT_NOISE_RANGE) * torch.randn_like(depth)
-    return points * noise.exp(), _accumulated_truth(depth)
+    return points * noise.exp(), _accumulated_truth(depth) * (depth < reach)
 
 
 def hidden_background(depth: Tensor, parallax: float) -> Tensor:
@@ -121,12 +124,18 @@ def _reflects(depth: Tensor, batch: Batch) -> Tensor:
     return darkness < threshold
 
 
-def _in_reach(points: Tensor, unit: Tensor) -> Tensor:
-    """False above the highest beam, and beyond the lidar's range."""
+def _returns(points: Tensor, reach: Tensor) -> Tensor:
+    """False where the echo is too faint."""
+    lost_share = uniform(points, *FADING_RANGE) * (points / reach).square()
+    return (points < reach) & (torch.rand_like(points) > lost_share)
+
+
+def _in_view(points: Tensor, unit: Tensor) -> Tensor:
+    """False above the highest beam, and beyond a cut."""
     height = points.shape[-2]
     row_share = torch.arange(height, device=points.device)[:, None] / height
     above = chance(points, TOP_CHANCE) & (row_share < uniform(points, *TOP_RANGE))
-    beyond = chance(points, REACH_CHANCE) & (points > unit * log_uniform(points, *REACH_RANGE))
+    beyond = chance(points, CUT_CHANCE) & (points > unit * log_uniform(points, *CUT_RANGE))
     return ~above & ~beyond
 
 

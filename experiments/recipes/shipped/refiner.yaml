@@ -1,4 +1,4 @@
-# Makes depthsuite/weights/refiner.safetensors, from rendered ground truth.
+# The first stage of the shipped refiner, from rendered ground truth.
 model:
   class_path: StarryGazer
   init_args:

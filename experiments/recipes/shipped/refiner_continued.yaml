@@ -1,4 +1,4 @@
-# Makes depthsuite/weights/refiner.safetensors. Give it the result of shipped/refiner as --model.weights.
+# The second stage of the shipped refiner. Give it the result of shipped/refiner as --model.weights.
 extends: shipped/refiner
 model:
   init_args:
