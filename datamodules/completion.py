@@ -42,6 +42,7 @@ class CompletionData(DataModule):
         train_points: Imitate a sparse sensor on data that has dense truth. Training and validation get this
             pattern as measured points, drawn once for each frame, and no more of the truth than they otherwise read.
         flip: Mirror half of the training crops. Without it, a refiner can learn which way a sensor is misaligned.
+        segment_tests: Segment the test frames too. Only segment SILog and refiners that ask for segments need it.
     """
 
     png_scale: ClassVar[float | None] = 1000.0
@@ -61,6 +62,7 @@ class CompletionData(DataModule):
     stage1_batch_size: int | None = None
     train_points: str | None = None
     flip: bool = True
+    segment_tests: bool = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -93,8 +95,8 @@ class CompletionData(DataModule):
     def samples(self, split: Split) -> CompletionSamples:
         device = self.trainer.strategy.root_device if self.trainer else pick_device()
         prior = make_prior(self.prior, device) if self.prior else None
-        segmenter = self.segmenter.to(device) if self.segmenter else None
         fitting = split in ("train", "val")
+        segmenter = self.segmenter.to(device) if self.segmenter and (fitting or self.segment_tests) else None
         with_truth = self.reads_truth(split)
         is_scored = not fitting or (split == "val" and with_truth)
         return CompletionSamples(

@@ -37,7 +37,7 @@ class Row(NamedTuple):
 
 
 COMPLETION_ROWS = [
-    Row("StarryGazer, trained just now without truth", "run", {}),
+    Row("Guided refiner, trained just now without truth", "run", {}),
     *(Row(name.replace("_", " "), "test", {"model.network": cls.__name__}) for name, cls in BASELINES.items()),
     Row("shipped refiner", "test", {"ckpt_path": "refiner"}),
 ]

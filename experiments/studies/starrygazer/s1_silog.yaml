@@ -3,7 +3,7 @@ metrics: [silog, silog_segment]
 recipe: starrygazer/nyu
 seeds: [0, 1, 2]
 variants:
-  StarryGazer:
+  guided refiner:
   global affine: {recipe: baselines/nyu_global_affine, command: test}
   segment affine: {recipe: baselines/nyu_segment_affine, command: test}
 published:
@@ -14,6 +14,6 @@ small:
   recipe: starrygazer/small
   seeds: [0]
   variants:
-    StarryGazer:
+    guided refiner:
     global affine: {model.network: GlobalAffine, command: test}
     segment affine: {model.network: SegmentAffine, command: test}

@@ -3,9 +3,10 @@ metrics: [rmse, rel, mae]
 recipe: starrygazer/nyu
 seeds: [0, 1, 2]
 variants:
-  StarryGazer:
+  guided refiner:
+  plain refiner: {model.network: PlainRefiner, model.pairs.distortion: 0}
   paper recipe: {recipe: starrygazer/paper}
-  supervised: {recipe: starrygazer/nyu_supervised}
+  guided refiner on truth: {recipe: starrygazer/nyu_supervised}
   linear: {recipe: baselines/nyu_linear, command: test}
 published:
   StarryGazer: {rmse: 0.171, rel: 0.039}
@@ -16,7 +17,7 @@ small:
   recipe: starrygazer/small
   seeds: [0]
   variants:
-    StarryGazer:
-    plain network: {model.network: PlainRefiner, model.pairs.distortion: 0}
-    supervised: {model.targets: [truth], data.train_on_truth: true, model.augmentation.sensor: 0}
+    guided refiner:
+    plain refiner: {model.network: PlainRefiner, model.pairs.distortion: 0}
+    guided refiner on truth: {model.targets: [truth], data.train_on_truth: true, model.augmentation.sensor: 0}
     linear: {model.network: Linear, command: test}

@@ -3,8 +3,8 @@ metrics: [rmse, mae, irmse, imae]
 recipe: starrygazer/kitti
 seeds: [0, 1, 2]
 variants:
-  StarryGazer:
-  supervised: {model.targets: [truth], model.points: sensor, data.train_on_truth: true, model.augmentation.sensor: 0}
+  guided refiner:
+  guided refiner on truth: {model.targets: [truth], model.points: sensor, data.train_on_truth: true, model.augmentation.sensor: 0}
   linear: {recipe: baselines/kitti_linear, command: test}
 published:
   StarryGazer: {rmse: 1.061, mae: 0.242}
@@ -20,5 +20,5 @@ small:
     data.points: range:0.97+lines:32
     model.points: range:0.97+lines:13
   variants:
-    StarryGazer:
+    guided refiner:
     linear: {model.network: Linear, command: test}

@@ -3,8 +3,9 @@ metrics: [rmse, delta1, rel]
 recipe: starrygazer/nyu
 seeds: [0, 1, 2]
 variants:
-  StarryGazer:
+  guided refiner:
   global affine: {recipe: baselines/nyu_global_affine, command: test}
+  global affine of ZoeDepth: {recipe: baselines/nyu_global_affine, command: test, data.prior: zoedepth}
 published:
   StarryGazer: {rmse: 0.171, delta1: 0.999, rel: 0.039}
   ZoeDepth: {rmse: 0.277, delta1: 0.953, rel: 0.077}

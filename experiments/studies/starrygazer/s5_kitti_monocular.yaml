@@ -3,7 +3,7 @@ metrics: [rmse, delta1, rel]
 recipe: starrygazer/kitti
 seeds: [0, 1, 2]
 variants:
-  StarryGazer:
+  guided refiner:
   global affine: {recipe: baselines/kitti_global_affine, command: test}
 published:
   StarryGazer: {rmse: 1.061, delta1: 0.995, rel: 0.039}

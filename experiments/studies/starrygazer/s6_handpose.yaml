@@ -3,7 +3,7 @@ metrics: [rmse, mae]
 recipe: starrygazer/handpose
 seeds: [0, 1, 2]
 variants:
-  StarryGazer:
+  guided refiner:
   global affine: {recipe: baselines/handpose_global_affine, command: test}
   segment affine: {recipe: baselines/handpose_segment_affine, command: test}
   linear: {recipe: baselines/handpose_linear, command: test}
@@ -19,5 +19,5 @@ small:
     data.kinds: [tabletop]
     data.scenes: [30, 4, 10]
   variants:
-    StarryGazer:
+    guided refiner:
     linear: {model.network: Linear, command: test}

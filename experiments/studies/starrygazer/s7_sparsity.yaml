@@ -3,10 +3,10 @@ metrics: [rmse, mae]
 recipe: starrygazer/nyu
 seeds: [0, 1, 2]
 settings:
-  model.points: uniform:50..2000
+  model.points: uniform:0.0007..0.03  # 50 to 2,000 points in a whole frame
   trainer.callbacks: [SparsityAblation]
 variants:
-  StarryGazer:
+  guided refiner:
 published:
   50 points: {rmse: 0.400, mae: 0.256}
   200 points: {rmse: 0.240, mae: 0.150}
@@ -16,5 +16,5 @@ small:
   recipe: starrygazer/small
   seeds: [0]
   settings:
-    model.points: uniform:9..350
+    model.points: uniform:0.0007..0.03
     trainer.callbacks: [SparsityAblation]

@@ -4,6 +4,7 @@ recipe: starrygazer/nyu
 seeds: [0, 1, 2]
 settings:
   data.segmenter: SamSegmenter
+  data.segment_tests: false
 variants:
   filled: {model.pairs.gaps: fill}
   masked: {model.pairs.gaps: mask}
