@@ -60,7 +60,7 @@ class Augment:
         if field == "measured":
             return self._move_points(values, matrix)
         nearest = warp(values.astype(np.float32), cv2.INTER_NEAREST)
-        if field == "depth":
+        if field in ("depth", "behind"):
             # Interpolate along surfaces, but never across an edge or into a hole.
             window = np.ones((3, 3), np.uint8)
             smooth = cv2.dilate(values, window) < SMOOTH_RATIO * cv2.erode(values, window)

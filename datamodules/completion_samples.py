@@ -20,7 +20,7 @@ from depthsuite.errors import InputError
 from depthsuite.runtime.digests import file_stamps, files_digest, fingerprint
 from depthsuite.runtime.seeding import derive_seed
 
-TRUTH_FIELDS = ("depth", "sky", "objects")
+TRUTH_FIELDS = ("depth", "sky", "objects", "glass", "behind")
 
 
 @dataclass(eq=False, repr=False)

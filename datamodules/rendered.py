@@ -48,4 +48,7 @@ def _read(library: SceneLibrary, index: int, with_truth: bool) -> Frame:
     frame = {"image": scene.image, "intrinsics": scene.intrinsics}
     if with_truth:
         frame |= {"depth": scene.layers[0], "sky": scene.layers[0] == 0, "objects": scene.object_ids}
+    if with_truth and any(kind.startswith("glass") for kind in library.kinds):
+        behind = scene.layers.max(0)
+        frame |= {"glass": behind > scene.layers[0], "behind": behind}
     return frame

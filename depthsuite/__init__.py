@@ -11,6 +11,8 @@ from depthsuite.errors import InputError
 if TYPE_CHECKING:
     from depthsuite.batches import Batch, Completion, Layers, Split
     from depthsuite.completion.completer import Completer
+    from depthsuite.completion.glass.faults import GlassFaults
+    from depthsuite.completion.glass.network import GlassRefiner
     from depthsuite.completion.losses import CompletionLoss
     from depthsuite.completion.networks.baselines import GlobalAffine, Linear, LocalFit, Nearest, SegmentAffine
     from depthsuite.completion.networks.guided import GuidedRefiner
@@ -41,6 +43,8 @@ __version__ = "0.2.0"
 _EXPORTS = {
     "batches": ("Batch", "Completion", "Layers", "Split"),
     "completion.completer": ("Completer",),
+    "completion.glass.faults": ("GlassFaults",),
+    "completion.glass.network": ("GlassRefiner",),
     "completion.losses": ("CompletionLoss",),
     "completion.networks.baselines": ("GlobalAffine", "Linear", "LocalFit", "Nearest", "SegmentAffine"),
     "completion.networks.guided": ("GuidedRefiner",),

@@ -29,6 +29,8 @@ class Batch(TypedDict, total=False):
     region: Tensor  # bool (B, 1, H, W): the only pixels to sample, train and score on
     sky: Tensor  # bool (B, 1, H, W): beyond everything, and so without a depth
     objects: Tensor  # int16 (B, 1, H, W) true object ids
+    glass: Tensor  # bool (B, 1, H, W): the first surface is transparent
+    behind: Tensor  # (B, 1, H, W) true depth of the first opaque surface
     prior: Tensor  # (B, 1, H, W) relative disparity
     segments: Tensor  # int16 (B, 1, H, W) of the prior; 0 is a gap
     image_segments: Tensor  # the same, of the photo

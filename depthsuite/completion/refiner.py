@@ -13,7 +13,7 @@ from depthsuite.runtime.hardware import full_precision
 from depthsuite.weights.network import Network
 
 FIRST_INPUTS = ("image", "prior", "sparse")
-FURTHER_INPUTS = ("segments", "intrinsics", "sharp")
+FURTHER_INPUTS = ("segments", "intrinsics", "sharp", "glass")
 
 
 class Refiner(Network):
@@ -22,6 +22,7 @@ class Refiner(Network):
     A subclass implements ``forward``. To be given ``segments`` (B, 1, H, W) or ``intrinsics`` (B, 3, 3) too,
     it adds a parameter of that name: without a default if it needs them, and with one if it can do without.
     ``sharp``, a bool for each frame, is given only to ask for depth that chooses a side at each edge.
+    ``glass``, a bool (B, 1, H, W) mask, is for a refiner of glass alone.
     """
 
     needs_prior: ClassVar[bool] = True

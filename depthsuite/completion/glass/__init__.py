@@ -1,0 +1,1 @@
+"""The depth of glass, which a sensor misses or sees through."""
