@@ -109,7 +109,7 @@ def _infer(weights: Path, size: Size, precision: Precision) -> Work:
     image, _ = _example(size)
 
     def infer() -> np.ndarray:
-        with torch.inference_mode(), autocast(estimator.device, estimator.dtype):
+        with torch.inference_mode(), autocast(estimator.device, estimator.relative.dtype):
             return estimator.network.components(image).depth.cpu().numpy()
 
     return infer

@@ -50,6 +50,8 @@ class Folder(CompletionData):
         camera: Which of the calibration file's cameras took the photos.
         orientation: Whether depth matches a photo after or before its EXIF rotation, where both would fit.
         points: ``auto`` is the real sparse depth if there is any, and else 500 points of the truth.
+        depth_intrinsics: The calibration of a second camera that took the sparse depth. Truth is not moved.
+        depth_camera: Which camera that is, in ``depth_intrinsics`` or else in ``intrinsics``.
     """
 
     png_scale: ClassVar[float | None] = None
@@ -65,6 +67,8 @@ class Folder(CompletionData):
     orientation: Literal["upright", "stored"] | None = None
     points: str = "auto"
     batch_size: int = 4
+    depth_intrinsics: str | None = None
+    depth_camera: str | int | None = None
 
     def __post_init__(self) -> None:
         if self.points == "auto":
@@ -77,7 +81,7 @@ class Folder(CompletionData):
         photos = self._photos(skip=[sparse_folder, truth_folder])
         sparse = find_sparse(sparse_folder) if sparse_folder else {}
         truth = files_by_name(truth_folder, DEPTH_SUFFIXES) if truth_folder else {}
-        calibration_files = [Path(path) for path in (self.intrinsics, self.extrinsics) if path]
+        calibration_files = [Path(path) for path in (self.intrinsics, self.extrinsics, self.depth_intrinsics) if path]
         reader = self._reader()
         frames = []
         for name in photos:
@@ -105,6 +109,8 @@ class Folder(CompletionData):
             "extrinsics": self.extrinsics,
             "camera": None if self.camera is None else str(self.camera),
             "orientation": self.orientation,
+            "depth_intrinsics": self.depth_intrinsics,
+            "depth_camera": None if self.depth_camera is None else str(self.depth_camera),
         }
         return {
             **super().describe(split),
@@ -116,9 +122,13 @@ class Folder(CompletionData):
         return self.scale or 1
 
     def _reader(self) -> SparseReader:
-        intrinsics, extrinsics = (Path(path) if path else None for path in (self.intrinsics, self.extrinsics))
+        depth_camera = None if self.depth_camera is None else str(self.depth_camera)
+        if (self.depth_intrinsics or depth_camera) and not self.intrinsics:
+            raise InputError("Depth from a second camera needs the photo's camera too. Give --data.intrinsics.")
+        paths = self.intrinsics, self.extrinsics, self.depth_intrinsics
+        intrinsics, extrinsics, depth_intrinsics = (Path(path) if path else None for path in paths)
         return SparseReader.from_files(
-            intrinsics, extrinsics, self.camera, scale=self.scale, orientation=self.orientation
+            intrinsics, extrinsics, self.camera, depth_intrinsics, depth_camera, self.scale, self.orientation
         )
 
     def _photos(self, skip: list[Path | None]) -> dict[str, list[Path]]:
@@ -161,8 +171,8 @@ class _FrameFiles:
         sources = [self.photo, *self.inputs()]
         if with_truth:
             sources.append(self.truth())
-        camera = self.reader.calibration and self.reader.calibration.choice
-        settings = self.reader.scale, self.reader.orientation, camera
+        cameras = [chosen and [chosen.choice] for chosen in (self.reader.calibration, self.reader.depth_calibration)]
+        settings = self.reader.scale, self.reader.orientation, cameras
         key = fingerprint(file_stamps(sources), settings, with_truth, WORKING_PIXELS)
         return ArrayCache("frames").fetch(key, partial(self.read, with_truth))
 

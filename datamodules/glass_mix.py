@@ -17,7 +17,7 @@ from datamodules.samples import Prepared, Samples
 from depthsuite.batches import Split
 from depthsuite.errors import InputError
 from depthsuite.layered.decoding import MAX_LAYERS
-from depthsuite.layered.estimator import enlarge_layers
+from depthsuite.layered.relative import enlarge_layers
 from depthsuite.priors import Prior, make_prior
 from depthsuite.runtime.cache import ArrayCache, Arrays
 from depthsuite.runtime.digests import file_stamps, fingerprint

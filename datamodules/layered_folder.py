@@ -20,7 +20,7 @@ from depthsuite.files.depth import DEPTH_SUFFIXES
 from depthsuite.files.images import PHOTO_SUFFIXES, read_photo
 from depthsuite.files.layers import read_layer_maps, read_layer_stack
 from depthsuite.layered.decoding import MAX_LAYERS
-from depthsuite.layered.estimator import DECODED_PIXELS, enlarge_layers
+from depthsuite.layered.relative import DECODED_PIXELS, enlarge_layers
 from depthsuite.nn.resizing import PATCH, check_same_view
 from depthsuite.runtime.digests import file_stamps, files_digest, fingerprint
 

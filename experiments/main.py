@@ -9,6 +9,7 @@ from pathlib import Path
 
 from depthsuite import __version__
 from depthsuite.errors import InputError
+from depthsuite.runtime.allocator import keep_freed_memory
 from experiments.configs import shipped
 from experiments.training.arguments import Arguments
 
@@ -29,6 +30,7 @@ def main(args: list[str] | None = None) -> int:
     """Run one command and return its exit status."""
     args = sys.argv[1:] if args is None else args
     _search_working_folder()
+    keep_freed_memory()
     try:
         if args and args[0] in TRAINER_COMMANDS:
             _run_trainer(args[0], args[1:])

@@ -110,7 +110,10 @@ def camera_of(
     matrix = np.reshape(values[:12], (3, -1)).astype(float)
     intrinsics = np.ascontiguousarray(matrix[:, :3])
     if matrix.diagonal().min() <= 0 or not np.allclose(np.tril(intrinsics, -1), 0) or abs(intrinsics[2, 2] - 1) > 1e-5:
-        raise FormatError("its matrix is no camera; expected the rows fx 0 cx, 0 fy cy and 0 0 1, with fx and fy > 0")
+        raise FormatError(
+            "its numbers are no camera matrix; expected the rows fx 0 cx, 0 fy cy and 0 0 1, with fx and fy > 0. "
+            "If distortion follows fx, fy, cx and cy, name each number, as in 'fx: 525' and 'k1: 0.1'"
+        )
     if intrinsics.diagonal()[:2].min() < _LEAST_FOCAL_PIXELS:
         raise FormatError(
             f"fx is {intrinsics[0, 0]:g}, so the intrinsics seem normalised; expected pixels. Multiply fx and cx "
@@ -314,9 +317,21 @@ def _matrix(fields: Fields) -> Iterator[View]:
         return
     raw = _lens_camera(fields, numbers(fields, names[0]))
     projection = numbers(fields, "projection_matrix", "p", count=12)
+    _refuse_window(fields, raw.size)
     yield View("raw" if any(projection) else "", raw)
     if any(projection):
         yield View("rectified", camera_of(projection, raw.size), _rotation(fields, "rectification_matrix", "r"))
+
+
+def _refuse_window(fields: Fields, size: Size | None) -> None:
+    """A CameraInfo's matrices are those of the whole sensor, even if its photos are a binned part of it."""
+    window = _size(fields["roi"]) if isinstance(fields.get("roi"), dict) else None
+    binning = [*numbers(fields, "binning_x"), *numbers(fields, "binning_y")]
+    if window not in (None, size) or max(binning, default=1) > 1:
+        raise FormatError(
+            "its roi or binning is not supported. Give the photo's own fx fy cx cy: subtract the roi's offset "
+            "from cx and cy, and divide all four by the binning"
+        )
 
 
 def _separate_numbers(fields: Fields) -> Iterator[View]:

@@ -20,6 +20,8 @@ from depthsuite.nn.resizing import Size, is_same_view
 MAX_REPROJECTION_ERROR = 2.0  # pixels, averaged over a point's track
 LEAST_TRIANGULATION_ANGLE = math.radians(1.5)
 
+SPACES_NOTE = "A text model cuts each name at its first space; a binary one does not."
+
 _ACCEPTED = "a COLMAP model: cameras, images and points3D, as .bin or .txt"
 _MODEL_FOLDERS = ("", "0", "sparse", "sparse/0")
 
@@ -97,8 +99,12 @@ def read_model(folder: Path) -> dict[str, RegisteredPhoto]:
         rows, pixels = [], []
         for image in images:
             observations = image.get_observation_points2D()
-            with reading(folder, _ACCEPTED, KeyError):
-                rows.append(np.array([row_of[seen.point3D_id] for seen in observations], int))
+            if lacking := {seen.point3D_id for seen in observations} - row_of.keys():
+                raise InputError(
+                    f"In {folder}, {image.name} sees {len(lacking)} points that points3D lacks. Give the files "
+                    "of one reconstruction, or run colmap point_triangulator."
+                )
+            rows.append(np.array([row_of[seen.point3D_id] for seen in observations], int))
             pixels.append(np.array([seen.xy for seen in observations]).reshape(-1, 2))
     if not any(len(seen) for seen in rows):
         raise InputError(f"No photo of the COLMAP model in {folder} sees a 3D point. Run colmap point_triangulator.")
@@ -109,6 +115,11 @@ def read_model(folder: Path) -> dict[str, RegisteredPhoto]:
         name = unicodedata.normalize("NFC", str(PurePosixPath(image.name.replace("\\", "/")).with_suffix("")))
         pose = np.vstack([image.cam_from_world().matrix(), (0, 0, 0, 1)])
         points = np.column_stack([where, transform(pose, positions[seen])[:, 2]])[reliable[seen]]
+        if name in photos:
+            raise InputError(
+                f"The COLMAP model in {folder} has two photos called '{name}', less their suffixes. Rename them. "
+                f"{SPACES_NOTE}"
+            )
         lens = image.camera
         size = lens.height, lens.width
         photos[name] = RegisteredPhoto(folder, lens.model.name, lens.params.tolist(), size, pose, points, len(seen))

@@ -8,6 +8,8 @@ from pathlib import Path
 from depthsuite.errors import InputError
 from depthsuite.files.images import PHOTO_SUFFIXES
 
+RECEIPTS = ".done"  # in each folder that a command has written results to
+
 
 def files_by_name(folder: Path, suffixes: Collection[str], skip: Iterable[Path | None] = ()) -> dict[str, list[Path]]:
     """Visible files below ``folder``, by relative path without the suffix, in sorted order.
@@ -39,7 +41,7 @@ def files_by_name(folder: Path, suffixes: Collection[str], skip: Iterable[Path |
     return dict(sorted(found.items()))
 
 
-def find_photos(folder: Path, skip: Iterable[Path]) -> dict[str, list[Path]]:
+def find_photos(folder: Path, skip: Iterable[Path | None]) -> dict[str, list[Path]]:
     photos = files_by_name(folder, PHOTO_SUFFIXES, skip)
     if not photos:
         raise InputError(f"{folder} holds no photos; expected {', '.join(sorted(PHOTO_SUFFIXES))} files.")
@@ -61,7 +63,8 @@ def _worth_entering(folder: Path, root: Path, skipped: set[Path]) -> bool:
     real = folder.resolve()
     reached_anyway = real.is_relative_to(root) and all(map(_visible, real.relative_to(root).parts))
     repeats = folder.is_symlink() and (reached_anyway or root.is_relative_to(real))
-    return _visible(folder.name) and real not in skipped and not repeats
+    holds_results = (folder / RECEIPTS).is_dir()
+    return _visible(folder.name) and real not in skipped and not repeats and not holds_results
 
 
 def _visible(name: str) -> bool:

@@ -45,7 +45,7 @@ class Pairs:
         return photo, only_file(self.depths, name, f"depth in {self.depth_folder}")
 
 
-def pair_folders(image: Path, sparse: Path, skip: Sequence[Path] = ()) -> Pairs:
+def pair_folders(image: Path, sparse: Path, skip: Sequence[Path | None] = ()) -> Pairs:
     """Pair by name, by name less a suffix such as ``.depth``, or by the nearest time stamp.
 
     Args:
@@ -73,7 +73,7 @@ def pair_folders(image: Path, sparse: Path, skip: Sequence[Path] = ()) -> Pairs:
     return Pairs({name: photos[name] for name in paired}, paired, image, sparse, unpaired)
 
 
-def find_sparse(folder: Path, skip: Sequence[Path] = ()) -> Files:
+def find_sparse(folder: Path, skip: Sequence[Path | None] = ()) -> Files:
     """Sparse depth files by the name of their photo."""
     files = files_by_name(folder, SPARSE_SUFFIXES, skip)
     found: Files = {}
@@ -102,7 +102,7 @@ def nearest_in_time(times: np.ndarray, others: np.ndarray) -> list[int | None]:
     return [int(index) if is_close else None for index, is_close in zip(nearest, close, strict=True)]
 
 
-def _pair_one_folder(folder: Path, skip: Sequence[Path]) -> Pairs:
+def _pair_one_folder(folder: Path, skip: Sequence[Path | None]) -> Pairs:
     image, sparse = (
         [folder / role for role in roles if (folder / role).is_dir()] for roles in (_PHOTO_ROLES, _DEPTH_ROLES)
     )

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -16,12 +17,14 @@ from depthsuite.batches import Completion
 from depthsuite.completion.agreement import agreement
 from depthsuite.completion.edges import snap_edges
 from depthsuite.completion.full_size import enlarge, enlarge_along_edges, enlarge_mask, restore_detail
+from depthsuite.completion.glass.surface import GlassMeasurer, GlassSurface, as_mask
 from depthsuite.completion.refiner import Refiner, as_completion, checked
 from depthsuite.completion.segmenters import GraphSegmenter, Segmenter, depth_picture
 from depthsuite.completion.working_size import resize_intrinsics, shrink_photo, shrink_points
 from depthsuite.errors import InputError
 from depthsuite.files.depth import as_depth
 from depthsuite.files.images import as_photo
+from depthsuite.layered.relative import RelativeLayers
 from depthsuite.nn.resizing import Size, check_same_view, resize_sparse, size_of
 from depthsuite.priors import DEFAULT_PRIOR, Prior, make_prior
 from depthsuite.runtime.hardware import Precision, pick_device
@@ -32,6 +35,8 @@ from depthsuite.weights.sources import open_weights
 Edges = Literal["mean", "sharp"]
 
 DEFAULT_REFINER = "refiner"
+GLASS_DETECTOR = "compact_layers"
+DETECTOR_PIXELS = 160_000  # no fewer than it looks at
 OVERRULED = 0.1  # a reading is overruled if the result differs from it by more than this share
 MAX_CLOUD_UNCERTAINTY = 0.05  # as a share of the depth
 SKY = 1.5  # nothing is known about a pixel that is this many times as far as the farthest point
@@ -72,6 +77,8 @@ class Completer:
         refiner: A network to run a copy of: as it is, or with the weights of ``ckpt_path``.
         edges: Where a pixel could be on either of two surfaces, ``mean`` lies between them, which minimises
             RMSE, and ``sharp`` chooses one.
+        glass: Find glass, and return its depth instead of what the sensor saw through it. A checkpoint
+            of a refiner of glass replaces the shipped one.
     """
 
     def __init__(
@@ -83,6 +90,7 @@ class Completer:
         compile: bool = False,
         refiner: Refiner | None = None,
         edges: Edges = "mean",
+        glass: bool | str | Path = False,
     ) -> None:
         if edges not in get_args(Edges):
             raise InputError(f"edges is {edges!r}; expected 'mean' or 'sharp'.")
@@ -101,6 +109,8 @@ class Completer:
         self._infer = self._both_stages
         if compile:
             self._compile()
+        self.glass = glass
+        self._precision = precision
 
     @torch.no_grad()
     def __call__(
@@ -111,6 +121,7 @@ class Completer:
         name: str | None = None,
         intrinsics: np.ndarray | None = None,
         surfaces: bool = False,
+        glass_mask: np.ndarray | None = None,
     ) -> CompletedDepth:
         """Complete one frame.
 
@@ -118,10 +129,12 @@ class Completer:
             image: uint8 (H, W, 3); grey, RGBA, 16-bit and float photos work too.
             sparse: (h, w) depth in any unit, at any resolution of the same view. Missing values
                 are 0, negative, NaN, infinite, masked, 65535, or 1e9 and more.
-            keep_measured: Copy the measured pixels into the result exactly.
+            keep_measured: Copy the measured pixels into the result exactly, except on glass.
             name: The frame's name, for a prior that is a folder of maps.
             intrinsics: The photo's (3, 3) camera matrix, for a refiner that asks for it.
             surfaces: Also return ``surfaces``.
+            glass_mask: (h, w), true on glass, at any resolution of the same view. It replaces the detection,
+                and needs no ``glass=True``.
         """
         photo = as_photo(np.asarray(image))
         measured = as_depth(sparse)
@@ -131,6 +144,7 @@ class Completer:
             raise InputError("The sparse depth has no points: no value is positive and finite. Give at least one.")
         small_photo = shrink_photo(photo)
         small_points = shrink_points(measured, size)
+        glass = self._find_glass(small_photo, small_points, glass_mask)
         pixels = torch.from_numpy(small_photo).to(self.device).permute(2, 0, 1)[None]
         points = torch.from_numpy(small_points).to(self.device)[None, None]
         camera = self._camera_input(intrinsics, size, size_of(pixels))
@@ -154,9 +168,11 @@ class Completer:
             if keep_measured:
                 placed = _placed(measured, size)
                 depth = np.where(placed > 0, placed, depth)
+            if glass:
+                glass.paste_depth(depth)
             return depth
 
-        depth = at_full_size(refined, self.edges)
+        depth = at_full_size(refined.copy(), self.edges)
         cloud_depth = None
         if surfaces:
             if self.edges == "sharp":
@@ -165,7 +181,12 @@ class Completer:
                 sharp = self._refine(pixels, prior, points, camera | ask_for_sharp)
                 cloud_depth = at_full_size(_as_map(sharp.depth), "sharp")
             else:
-                cloud_depth = at_full_size(refined, "sharp")
+                cloud_depth = at_full_size(refined.copy(), "sharp")
+        if glass:
+            glass.paste_depth(refined)
+            if uncertainty is not None:
+                glass.paste_uncertainty(uncertainty)
+        if cloud_depth is not None:
             cloud_depth[enlarge_mask(_unsure(refined, uncertainty, small_points), size)] = 0
         return CompletedDepth(
             depth,
@@ -174,6 +195,22 @@ class Completer:
             overruled=float(_differs(refined, small_points).sum() / np.count_nonzero(small_points)),
             surfaces=cloud_depth,
         )
+
+    @cached_property
+    def glass_detector(self) -> RelativeLayers:
+        return RelativeLayers(GLASS_DETECTOR, str(self.device), self._precision)
+
+    @cached_property
+    def glass_measurer(self) -> GlassMeasurer:
+        return GlassMeasurer(None if isinstance(self.glass, bool) else self.glass, self.device)
+
+    def _find_glass(self, photo: np.ndarray, points: np.ndarray, mask: np.ndarray | None) -> GlassSurface | None:
+        if mask is not None:
+            return self.glass_measurer(photo, points, as_mask(mask, (photo.shape[0], photo.shape[1])))
+        if not self.glass:
+            return None
+        layers = self.glass_detector(shrink_photo(photo, DETECTOR_PIXELS))
+        return self.glass_measurer(photo, points, layers.count > 1)
 
     def _both_stages(
         self, pixels: Tensor, points: Tensor, further: dict[str, Tensor], name: str | None

@@ -25,13 +25,13 @@ def shrink_photo(photo: np.ndarray, pixels: int = WORKING_PIXELS) -> np.ndarray:
     return cv2.resize(photo, (width, height), interpolation=cv2.INTER_AREA)
 
 
-def shrink_points(sparse: np.ndarray, photo_size: Size) -> np.ndarray:
+def shrink_points(sparse: np.ndarray, photo_size: Size, pixels: int = WORKING_PIXELS) -> np.ndarray:
     """The (h, w) points of a photo, at the photo's working size. None is blended or duplicated.
 
     Where a large frame has several points in one pixel, the most central is kept. The nearest would always be
     the one whose noise is the most negative.
     """
-    size = working_size(photo_size)
+    size = working_size(photo_size, pixels)
     if size != tuple(photo_size) and sparse.shape[0] >= size[0] and sparse.shape[1] >= size[1]:
         return np.ascontiguousarray(_central_rows(_central_rows(sparse, size[0]).T, size[1]).T)
     return resize_sparse(torch.from_numpy(sparse), size).numpy()

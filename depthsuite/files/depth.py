@@ -26,6 +26,7 @@ _FAR_PLANE_GAP = 10  # a far clipping plane is at least this many times as far a
 _COLMAP_HEADER = re.compile(rb"(\d{1,9})&(\d{1,9})&(\d{1,9})&")  # width, height and channels
 _PFM_HEADER = re.compile(rb"P[Ff]\s+(\d{1,9})\s+(\d{1,9})\s")  # width and height
 _HEADER_BYTES = 32
+_POINT_COLUMNS = (3, 4)
 
 
 def read_depth(path: Path, scale: float = 1.0) -> np.ndarray:
@@ -198,6 +199,11 @@ def _read_colmap(path: Path) -> np.ndarray:
 
 def _read_npy(path: Path) -> np.ndarray:
     values = open_npy(path, path, ACCEPTED)
+    if values.ndim == 2 and min(values.shape) in _POINT_COLUMNS and max(values.shape) > max(_POINT_COLUMNS):
+        raise InputError(
+            f"{path} is shaped {values.shape}, like a list of points; expected a depth map shaped (H, W). Save "
+            "u, v and depth as .csv, or x, y and z as .xyz, one point a row, for example with numpy.savetxt."
+        )
     if values.squeeze().ndim >= 2:
         check_size(values.squeeze().shape, path)
     return values

@@ -1,40 +1,19 @@
 """Layered depth from a photo, with no Trainer."""
 
-from copy import deepcopy
-from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-import cv2
 import numpy as np
-import torch
 
+from depthsuite.completion.completer import Completer
+from depthsuite.completion.glass.surface import GlassMeasurer
 from depthsuite.completion.working_size import shrink_photo
+from depthsuite.files.depth import as_depth
 from depthsuite.files.images import as_photo
 from depthsuite.layered.base import LayeredNetwork
-from depthsuite.nn.resizing import Size
-from depthsuite.runtime.hardware import Precision, autocast, lower_weights, pick_device, pick_dtype
-from depthsuite.weights.sources import AUTHORS_RELEASE, open_weights
-
-# Decoding takes over 100 bytes a pixel, so a larger photo is decoded at this size and enlarged.
-DECODED_PIXELS = 4_200_000
-
-
-@dataclass(frozen=True)
-class EstimatedLayers:
-    """Float32 (4, H, W) maps, nearest first, with 0 where there is no layer.
-
-    Attributes:
-        depth: Relative: only its order and, for counted models, its ratios have meaning.
-        uncertainty: Each layer's Laplace scale; larger is less certain.
-    """
-
-    depth: np.ndarray
-    uncertainty: np.ndarray
-
-    @property
-    def count(self) -> np.ndarray:
-        """uint8 (H, W) number of layers."""
-        return (self.depth > 0).sum(0, dtype=np.uint8)
+from depthsuite.layered.metric import metric_layers
+from depthsuite.layered.relative import DECODED_PIXELS, EstimatedLayers, RelativeLayers
+from depthsuite.runtime.hardware import Precision
 
 
 class LayerEstimator:
@@ -55,33 +34,31 @@ class LayerEstimator:
         precision: Precision = "auto",
         network: LayeredNetwork | None = None,
     ) -> None:
-        self.device = pick_device(device)
-        self.dtype = pick_dtype(self.device, precision)
-        if network is None:
-            self.network = open_weights(ckpt_path or AUTHORS_RELEASE).build(LayeredNetwork)
-        else:
-            self.network = deepcopy(network).eval()
-            if ckpt_path:
-                open_weights(ckpt_path).load_into(self.network)
-        lower_weights(self.dtype, *self.network.low_precision_modules())
-        self.network.to(self.device)
+        self.relative = RelativeLayers(ckpt_path, device, precision, network)
+        self.network = self.relative.network
+        self.device = self.relative.device
+        self.precision = precision
 
-    @torch.inference_mode()
-    def __call__(self, image: np.ndarray) -> EstimatedLayers:
-        """``image`` is uint8 (H, W, 3); grey, RGBA, 16-bit and float photos work too."""
+    def __call__(self, image: np.ndarray, sparse: np.ndarray | None = None) -> EstimatedLayers:
+        """The layers of one photo.
+
+        Args:
+            image: uint8 (H, W, 3); grey, RGBA, 16-bit and float photos work too.
+            sparse: A sensor's (h, w) depth, as ``Completer`` takes it. With it, the layers are in its unit.
+        """
         pixels = as_photo(np.asarray(image))
-        photo = torch.from_numpy(shrink_photo(pixels, DECODED_PIXELS)).to(self.device)
-        with autocast(self.device, self.dtype):
-            layers = self.network.estimate(photo.permute(2, 0, 1)[None])
-        size = pixels.shape[0], pixels.shape[1]
-        return EstimatedLayers(*(enlarge_layers(maps[0].cpu().numpy(), size) for maps in layers))
+        photo = shrink_photo(pixels, DECODED_PIXELS)
+        layers = self.relative(photo)
+        if sparse is not None:
+            completed = self.completer(photo, sparse)
+            layers = metric_layers(layers, completed, self._measure_glass(photo, as_depth(sparse), layers.count > 1))
+        return layers.enlarged((pixels.shape[0], pixels.shape[1]))
 
+    @cached_property
+    def completer(self) -> Completer:
+        """Fills in the sensor's depth. Set it to use another refiner or prior."""
+        return Completer(device=str(self.device), precision=self.precision)
 
-def enlarge_layers(maps: np.ndarray, size: Size) -> np.ndarray:
-    """(L, h, w) maps at ``size``. Each pixel copies one pixel, so layers never blend with each other or with 0."""
-    if maps.shape[1:] == size:
-        return maps
-    large = np.empty((len(maps), *size), maps.dtype)
-    for layer, target in zip(maps, large, strict=True):
-        cv2.resize(np.ascontiguousarray(layer), size[::-1], target, interpolation=cv2.INTER_NEAREST_EXACT)
-    return large
+    @cached_property
+    def _measure_glass(self) -> GlassMeasurer:
+        return GlassMeasurer(None, self.device)

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from depthsuite.captures.pairing import RECEIPTS
 from depthsuite.errors import InputError
 from depthsuite.files.atomic import write_text
 from depthsuite.runtime.digests import file_stamps, files_digest, fingerprint
@@ -66,10 +67,10 @@ class OutputFolder:
                     self._record(path).unlink()
 
     def _receipt(self, job: Job) -> Path:
-        return self.folder / ".done" / fingerprint(job.name)
+        return self.folder / RECEIPTS / fingerprint(job.name)
 
     def _record(self, path: Path) -> Path:
-        return self.folder / ".done" / fingerprint("file", path.relative_to(self.folder).as_posix())
+        return self.folder / RECEIPTS / fingerprint("file", path.relative_to(self.folder).as_posix())
 
 
 def run_jobs(

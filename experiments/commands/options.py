@@ -1,6 +1,6 @@
 """Arguments that several commands take."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
 
@@ -30,6 +30,28 @@ def add_hardware(parser: ArgumentParser) -> None:
         default="auto",
         help="of the large networks; auto is bfloat16 where the hardware has it",
     )
+
+
+def add_sensor_options(parser: ArgumentParser) -> None:
+    """How a sensor's depth belongs to its photo."""
+    add = parser.add_argument_group("the sensor and its cameras").add_argument
+    add("--force", action="store_true", help="go on even if the points don't seem to belong to the photo")
+    add(
+        "--orientation",
+        choices=("upright", "stored"),
+        help="whether the depth matches the photo after or before its EXIF rotation (default: whichever fits)",
+    )
+    add("--intrinsics", type=existing, help="the photo's calibration file, for 3D points and clouds")
+    add("--camera", help="which of the file's cameras took the photo, such as 2, cam0, color, raw or rectified")
+    add("--extrinsics", type=existing, help="the transform from the lidar or the depth camera to the photo's camera")
+    add("--depth_intrinsics", type=existing, help="the calibration of a second camera that took the depth")
+    add("--depth_camera", help="which camera took the depth, in --depth_intrinsics or else in --intrinsics")
+
+
+def check_sensor_options(options: Namespace) -> None:
+    for name in ("extrinsics", "depth_intrinsics", "depth_camera"):
+        if getattr(options, name) and not options.intrinsics:
+            options.parser.error(f"--{name} needs --intrinsics")
 
 
 def accept_flags(parser: ArgumentParser, example: str) -> None:

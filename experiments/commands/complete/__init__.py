@@ -6,7 +6,7 @@ The result has the photo's size and the sparse depth's unit.
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from experiments.commands.options import add_hardware, existing, positive
+from experiments.commands.options import add_hardware, add_sensor_options, check_sensor_options, existing, positive
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,20 +27,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--scale", type=positive, help="steps per metre in 16-bit files, to convert between them and metres")
     add("--edges", choices=("mean", "sharp"), default="mean", help="sharp puts each pixel on one surface")
     add("--keep_measured", action="store_true", help="keep the measured pixels exactly")
-    add("--force", action="store_true", help="go on even if the points don't seem to belong to the photo")
-    add(
-        "--orientation",
-        choices=("upright", "stored"),
-        help="whether the depth matches the photo after or before its EXIF rotation (default: whichever fits)",
-    )
     add_hardware(parser)
+    add_sensor_options(parser)
 
-    add = parser.add_argument_group("cameras").add_argument
-    add("--intrinsics", type=existing, help="the photo's calibration file, for 3D points and clouds")
-    add("--camera", help="which of the file's cameras took the photo, such as 2, cam0, color, raw or rectified")
-    add("--extrinsics", type=existing, help="the transform from the lidar or the depth camera to the photo's camera")
-    add("--depth_intrinsics", type=existing, help="the calibration of a second camera that took the depth")
-    add("--depth_camera", help="which camera took the depth, in --depth_intrinsics or else in --intrinsics")
+    add = parser.add_argument_group("glass").add_argument
+    add("--glass", action="store_true", help="find glass, and give its depth instead of what lies behind it")
+    add(
+        "--glass_mask",
+        type=existing,
+        help="a picture that is black except on glass, or a folder of them, to use instead",
+    )
+    add("--glass_ckpt", help="a refiner of glass that you trained (default: the shipped one)")
 
     add = parser.add_argument_group("further results").add_argument
     add("--preview", action="store_true", help="also write NAME_preview.png, with a colour bar")
@@ -57,9 +54,11 @@ def run(options: Namespace) -> int:
     error = options.parser.error
     if options.image.is_dir() != options.sparse.is_dir():
         error("give two files or two folders")
-    for name in ("extrinsics", "depth_intrinsics", "depth_camera"):
-        if getattr(options, name) and not options.intrinsics:
-            error(f"--{name} needs --intrinsics")
+    check_sensor_options(options)
+    if options.glass_mask and options.glass_mask.is_dir() != options.image.is_dir():
+        error("--glass_mask takes a file for one photo, and a folder for a folder")
+    if options.glass_ckpt and not (options.glass or options.glass_mask):
+        error("--glass_ckpt needs --glass or --glass_mask")
     if (options.poses or options.voxel) and not options.merge:
         error("--poses and --voxel need --merge")
     if options.merge and (options.merge.suffix.lower() != ".ply" or not options.image.is_dir()):

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from depthsuite.captures.cameras import Camera
-from depthsuite.captures.colmap import find_model, model_files, read_model
+from depthsuite.captures.colmap import SPACES_NOTE, find_model, model_files, read_model
 from depthsuite.captures.pairing import find_photos, only_file
 from depthsuite.captures.poses import read_poses
 from depthsuite.captures.sequences import MAX_SECONDS_APART, Pairs, pair_folders
@@ -66,7 +66,9 @@ class PairSource:
         image, sparse = options.image, options.sparse
         if image.is_dir():
             poses_apart = [options.poses] if options.poses and options.poses.is_file() else []
-            self.pairs = pair_folders(image, sparse, [options.out, *self.calibrations, *poses_apart])
+            self.pairs = pair_folders(
+                image, sparse, [options.out, options.glass_mask, *self.calibrations, *poses_apart]
+            )
         else:
             self.pairs = Pairs({image.stem: [image]}, {image.stem: [sparse]}, image.parent, sparse.parent)
         if unpaired := self.pairs.unpaired:
@@ -109,11 +111,11 @@ class ColmapSource:
         self.image_folder = options.image
         self.model_files = model_files(folder)
         self.registered = read_model(folder)
-        self.photos = find_photos(options.image, [options.out])
+        self.photos = find_photos(options.image, [options.out, options.glass_mask])
         if not self.photos.keys() & self.registered.keys():
             raise InputError(
                 f"{options.image} holds none of the model's photos, such as '{next(iter(self.registered))}'. "
-                "Give the folder that COLMAP's --image_path named."
+                f"Give the folder that COLMAP's --image_path named. {SPACES_NOTE}"
             )
         if others := sorted(self.photos.keys() - self.registered.keys()):
             note(f"Left out {len(others)} photos that the model does not register, such as {others[0]}.")

@@ -10,8 +10,10 @@ import numpy as np
 
 from depthsuite.captures.cameras import Camera, transform
 from depthsuite.captures.merging import VoxelCloud
+from depthsuite.captures.pairing import find_photos, only_file
 from depthsuite.completion.agreement import LEAST_AGREEMENT
-from depthsuite.completion.completer import CompletedDepth, Completer
+from depthsuite.completion.completer import DEFAULT_REFINER, GLASS_DETECTOR, CompletedDepth, Completer
+from depthsuite.completion.glass.surface import DEFAULT_GLASS_REFINER
 from depthsuite.completion.working_size import WORKING_PIXELS, shrink_photo, shrink_points
 from depthsuite.drawing.pictures import completion_sheet
 from depthsuite.errors import InputError
@@ -23,7 +25,7 @@ from depthsuite.runtime.digests import file_stamps
 from depthsuite.runtime.threads import on_network_thread
 from depthsuite.weights.sources import locate_weights
 from experiments.commands.complete import outputs
-from experiments.commands.complete.frames import PhotoWithPoints, disagreement, read_frame
+from experiments.commands.complete.frames import PhotoWithPoints, disagreement, read_frame, read_mask
 from experiments.commands.complete.sources import ColmapSource, open_source
 from experiments.commands.jobs import Job, OutputFolder, run_jobs
 
@@ -55,9 +57,12 @@ class FileCompleter:
         if self.is_folder and options.out.resolve() in (options.image.resolve(), options.sparse.resolve()):
             raise InputError(f"{options.out} is an input folder. Choose another --out.")
         self.source = open_source(options, lambda note: print(f"note: {note}", file=sys.stderr))
+        glass = options.glass_ckpt or options.glass
         self.completer = Completer(
-            options.prior, options.ckpt_path, options.device, options.precision, edges=options.edges
+            options.prior, options.ckpt_path, options.device, options.precision, edges=options.edges, glass=glass
         )
+        is_mask_folder = options.glass_mask and self.is_folder
+        self.masks = find_photos(options.glass_mask, [options.out]) if is_mask_folder else {}
         self.nearest = self.source.nearest_depth() / NEAREST_MARGIN if isinstance(self.source, ColmapSource) else 0.0
         self.merged: VoxelCloud | None = None
         self.counts: list[_Counts] = []
@@ -65,6 +70,8 @@ class FileCompleter:
     def run(self) -> int:
         if self.completer.prior:
             self.completer.prior.load()
+        if self.options.glass_ckpt:
+            _ = self.completer.glass_measurer  # a wrong file is reported once, and not for each frame
         status = self._run_folder() if self.is_folder else self._run_pair()
         if self.counts:
             print(_summary(self.counts))
@@ -89,7 +96,10 @@ class FileCompleter:
 
     def _run_folder(self) -> int:
         options = self.options
-        weights = file_stamps([locate_weights(options.ckpt_path or "refiner")])
+        sources = [options.ckpt_path or DEFAULT_REFINER]
+        if options.glass or options.glass_mask:
+            sources += [options.glass_ckpt or DEFAULT_GLASS_REFINER, GLASS_DETECTOR]
+        weights = file_stamps(map(locate_weights, sources))
         settings = (weights, {key: value for key, value in vars(options).items() if key not in NOT_SETTINGS})
         names = self.source.names()
         status = run_jobs(
@@ -149,7 +159,14 @@ class FileCompleter:
         if options.supervision:
             paths[options.supervision] = options.out / options.supervision / f"{name}.png"
         prior_files = self.completer.prior.files(name) if self.completer.prior else []
-        return Job(name, [*self.source.files(name), *prior_files], {"depth": out} | paths)
+        return Job(name, [*self.source.files(name), *prior_files, *self._mask_files(name)], {"depth": out} | paths)
+
+    def _mask_files(self, name: str) -> list[Path]:
+        """The frame's glass mask, if the user gave any."""
+        given = self.options.glass_mask
+        if not given:
+            return []
+        return [only_file(self.masks, name, f"mask in {given}") if self.is_folder else given]
 
     def _complete(self, job: Job) -> None:
         options = self.options
@@ -163,8 +180,9 @@ class FileCompleter:
         intrinsics = camera_turn.upright_intrinsics(camera.intrinsics, frame.size) if camera else None
         surfaces = wants_cloud and not options.whole_cloud
         points = frame.upright_points()
+        mask = next((read_mask(path, frame.size) for path in self._mask_files(job.name)), None)
         result = on_network_thread(
-            lambda: self.completer(frame.photo, points, options.keep_measured, job.name, intrinsics, surfaces)
+            lambda: self.completer(frame.photo, points, options.keep_measured, job.name, intrinsics, surfaces, mask)
         )
         if result.agreement < LEAST_AGREEMENT:
             subject = f"The points of {job.inputs[1]} don't fit {job.inputs[0]}"

@@ -51,6 +51,8 @@ def test_intrinsics_as_people_save_them(tmp_path, text):
         ("fx:\nfy: 60\ncx: 14.5\ncy: 7.25\n", "no camera"),
         (KITTI + "R0_rect: 1 0 0 0 1 0 0 0\n", "8 numbers"),
         ("0.9 1.2 0.5 0.5", "normalised"),
+        ("50 60 14.5 7.25 0.1 0.01 0 0 0", "name each number"),
+        ("height: 24\nwidth: 40\nK: [50, 0, 14, 0, 60, 7, 0, 0, 1]\nroi: {x_offset: 4, height: 12, width: 20}", "roi"),
         ("1 FOV 20 12 50 60 15 7 0.9", "FOV"),
         ("color: {fx: 50, fy: 50, cx: 9, cy: 6}\ndepth: {fx: 30, fy: 30, cx: 9, cy: 6}", "--camera color or depth"),
         ("K: [50, 0, 9, 0, 50, 6, 0, 0, 1]\nP: [40, 0, 9, 0, 0, 40, 6, 0, 0, 0, 1, 0]", "raw or rectified"),

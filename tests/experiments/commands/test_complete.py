@@ -192,3 +192,37 @@ def test_folder_points_in_whole_numbers_need_their_scale(tmp_path):
     np.save(tmp_path / "truth/0.npy", trees.frame(0, (48, 64))[1])
     with pytest.raises(ValueError, match=r"--data\.scale 1000"):
         Folder(root=str(tmp_path), prior=None).samples("test")[0]
+
+
+def test_earlier_results_among_the_photos_are_not_photos(complete):
+    complete("rgb", "sparse", "--out=rgb/first")
+    assert "3 written." in complete("rgb", "sparse", "--out=second")
+
+
+def test_an_array_of_points_is_named_for_what_it_is(complete):
+    np.save("points.npy", np.ones((50, 3)))
+    complete("rgb/0.png", "points.npy", "--out=out.npy", error="like a list of points")
+
+
+def test_folder_moves_a_second_cameras_depth_into_the_photo(tmp_path):
+    trees.folder(tmp_path, ["rgb"], 1)
+    reading = np.zeros((24, 32), np.uint16)
+    reading[12, 16] = 2000  # on the depth camera's axis
+    trees.save(tmp_path / "sparse/0.png", reading)
+    texts = {"intrinsics": "60 60 32 24", "depth_intrinsics": "30 30 16 12", "extrinsics": "1 0 0 .1 0 1 0 0 0 0 1 0"}
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+    data = Folder(root=tmp_path, prior=None, scale=1000, **{name: str(tmp_path / name) for name in texts})
+    measured = data.frames("predict")[0].read(False)["measured"]
+    assert np.argwhere(measured).tolist() == [[24, 32 + 3]]  # 60 pixels * 0.1 m / 2 m
+
+
+def test_a_folder_of_glass_masks_changes_only_what_they_mark(complete):
+    mask = np.zeros((48, 64), np.uint8)
+    mask[10:30, 20:40] = 1
+    for index in range(2):
+        trees.save(Path(f"masks/{index}.png"), mask)
+    complete("rgb", "sparse", "--out=plain", "--format=npy")
+    complete("rgb", "sparse", "--out=glass", "--format=npy", "--glass_mask=masks", error="'2' has no mask")
+    assert np.array_equal(np.load("plain/0.npy") != np.load("glass/0.npy"), mask > 0)
+    complete("rgb", "sparse", "--out=glass", "--glass", "--glass_ckpt=refiner", error="takes 'glass'")

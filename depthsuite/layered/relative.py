@@ -1,0 +1,81 @@
+"""Runs a layered network on a photo, from arrays to arrays."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+
+from depthsuite.layered.base import LayeredNetwork
+from depthsuite.nn.resizing import Size
+from depthsuite.runtime.hardware import Precision, autocast, lower_weights, pick_device, pick_dtype
+from depthsuite.weights.sources import AUTHORS_RELEASE, open_weights
+
+# Decoding takes over 100 bytes a pixel, so a larger photo is decoded at this size and enlarged.
+DECODED_PIXELS = 4_200_000
+
+
+@dataclass(frozen=True)
+class EstimatedLayers:
+    """Float32 (4, H, W) maps, nearest first, with 0 where there is no layer.
+
+    Attributes:
+        depth: In the sensor's unit, if its depth was given. Otherwise relative: only its order and, for
+            counted models, its ratios have meaning.
+        uncertainty: Each layer's Laplace scale; larger is less certain. With a sensor, the expected error in its unit.
+        agreement: How well the sensor's depth fits the photo, as ``Completer`` gives it.
+    """
+
+    depth: np.ndarray
+    uncertainty: np.ndarray
+    agreement: float = 1.0
+
+    @property
+    def count(self) -> np.ndarray:
+        """uint8 (H, W) number of layers."""
+        return (self.depth > 0).sum(0, dtype=np.uint8)
+
+    def enlarged(self, size: Size) -> "EstimatedLayers":
+        return EstimatedLayers(enlarge_layers(self.depth, size), enlarge_layers(self.uncertainty, size), self.agreement)
+
+
+class RelativeLayers:
+    """The part of ``LayerEstimator`` that needs no sensor. It takes the same arguments."""
+
+    def __init__(
+        self,
+        ckpt_path: str | Path | None = None,
+        device: str | None = None,
+        precision: Precision = "auto",
+        network: LayeredNetwork | None = None,
+    ) -> None:
+        self.device = pick_device(device)
+        self.dtype = pick_dtype(self.device, precision)
+        if network is None:
+            self.network = open_weights(ckpt_path or AUTHORS_RELEASE).build(LayeredNetwork)
+        else:
+            self.network = deepcopy(network).eval()
+            if ckpt_path:
+                open_weights(ckpt_path).load_into(self.network)
+        lower_weights(self.dtype, *self.network.low_precision_modules())
+        self.network.to(self.device)
+
+    @torch.inference_mode()
+    def __call__(self, photo: np.ndarray) -> EstimatedLayers:
+        """The layers of a uint8 (H, W, 3) photo of at most ``DECODED_PIXELS``."""
+        image = torch.from_numpy(photo).to(self.device).permute(2, 0, 1)[None]
+        with autocast(self.device, self.dtype):
+            depth, uncertainty = self.network.estimate(image)
+        return EstimatedLayers(depth[0].cpu().numpy(), uncertainty[0].cpu().numpy())
+
+
+def enlarge_layers(maps: np.ndarray, size: Size) -> np.ndarray:
+    """(L, h, w) maps at ``size``. Each pixel copies one pixel, so layers never blend with each other or with 0."""
+    if maps.shape[1:] == size:
+        return maps
+    large = np.empty((len(maps), *size), maps.dtype)
+    for layer, target in zip(maps, large, strict=True):
+        cv2.resize(np.ascontiguousarray(layer), size[::-1], target, interpolation=cv2.INTER_NEAREST_EXACT)
+    return large
