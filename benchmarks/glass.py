@@ -52,12 +52,12 @@ def main() -> None:
 
 def glass_photos(estimator: LayerEstimator, folder: Path) -> Rows:
     """Windows, doors and cases. Every photo has glass, so the score of marking everything stands beside ours."""
-    masks = {path.stem: path for path in _files(folder, "mask/*")}
+    masks = {path.stem: path for path in files_in(folder, "mask/*")}
     overlaps = []
     glass_shares = []
     marked_elsewhere = []
-    for photo in _files(folder, "image/*"):
-        is_glass = _read_mask(masks[photo.stem])
+    for photo in files_in(folder, "image/*"):
+        is_glass = read_mask(masks[photo.stem])
         marked = estimator(read_photo(photo)).count > 1
         overlaps.append(iou(marked, is_glass))
         glass_shares.append(is_glass.mean())
@@ -74,9 +74,9 @@ def cleargrasp(estimator: LayerEstimator, folder: Path) -> Rows:
     marked_twins = []
     errors = []
     errors_on_glass = []
-    for mask_file in _files(folder, "*-mask.png"):
+    for mask_file in files_in(folder, "*-mask.png"):
         stem = mask_file.name.removesuffix("mask.png")
-        is_glass = _read_mask(mask_file)
+        is_glass = read_mask(mask_file)
         clear = estimator(read_photo(folder / f"{stem}transparent-rgb-img.jpg"))
         painted = estimator(read_photo(folder / f"{stem}opaque-rgb-img.jpg"))
         truth = read_depth(folder / f"{stem}opaque-depth-img.exr")
@@ -107,7 +107,7 @@ def nyu(estimator: LayerEstimator, prior: Prior, root: Path, step: int) -> Rows:
 
 def other_rooms(estimator: LayerEstimator, folder: Path) -> Rows:
     """Rooms from other data sets than NYU, whose look the model may have learnt to call opaque."""
-    photos = [*_files(folder, "middlebury/*/im0.png"), *(folder / files.photo for files in OTHER_FRAMES)]
+    photos = [*files_in(folder, "middlebury/*/im0.png"), *(folder / files.photo for files in OTHER_FRAMES)]
     marked = [(estimator(read_photo(photo)).count > 1).mean() for photo in photos]
     yield f"Other rooms ({len(photos)}): marked; on the worst photo", f"{np.mean(marked):.1%}; {max(marked):.1%}"
 
@@ -138,14 +138,14 @@ def rel_after_fit(depth: np.ndarray, truth: np.ndarray, scored: np.ndarray | Non
     return float(score_images(aligned, target)["rel"])
 
 
-def _files(folder: Path, pattern: str) -> list[Path]:
+def files_in(folder: Path, pattern: str) -> list[Path]:
     files = sorted(folder.glob(pattern))
     if not files:
         raise InputError(f"{folder} holds no {pattern}. Add the files, or leave this table out with --only.")
     return files
 
 
-def _read_mask(path: Path) -> np.ndarray:
+def read_mask(path: Path) -> np.ndarray:
     return read_photo(path)[..., 0] > MASK_LEVEL
 
 

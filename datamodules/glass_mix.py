@@ -26,6 +26,7 @@ from depthsuite.runtime.seeding import derive_seed
 from depthsuite.scenes import RENDERER_VERSION, SceneKind, render_scene
 from depthsuite.scenes.library import GLASS_KINDS
 from depthsuite.scenes.overlays import Backdrop, OverlayKind, draw_overlay
+from depthsuite.scenes.render import nearest_layers
 
 OVERLAY_KINDS = get_args(OverlayKind)
 # Of every 25 pictures.
@@ -141,9 +142,7 @@ class _MixedSamples(DenseLayerSamples):
         photos_key = self.photos.key if self.photos and self.kinds[index] in OVERLAY_KINDS else None
         key = fingerprint(RENDERER_VERSION, self.split, self.names[index], self.size, photos_key)
         picture = ArrayCache("scenes").fetch(key, partial(self._draw, index))
-        layers = np.zeros((MAX_LAYERS, *self.size), np.float32)
-        layers[: len(picture["layers"])] = picture["layers"]
-        return picture["image"], layers
+        return picture["image"], nearest_layers(picture["layers"], MAX_LAYERS)
 
     def prepare(self, shard: range, threads: int) -> Prepared:
         for index in progress(shard, "Rendering", show=shard.start == 0):

@@ -23,6 +23,7 @@ from depthsuite.layered.decoding import MAX_LAYERS
 from depthsuite.layered.relative import DECODED_PIXELS, enlarge_layers
 from depthsuite.nn.resizing import PATCH, check_same_view
 from depthsuite.runtime.digests import file_stamps, files_digest, fingerprint
+from depthsuite.scenes.render import nearest_layers
 
 
 @dataclass(eq=False, kw_only=True)
@@ -152,9 +153,7 @@ class _FolderSamples(DenseLayerSamples):
         size = photo.shape[0], photo.shape[1]
         stored = self.truth[index].read(self.scale)[:MAX_LAYERS]
         check_same_view(size, (stored.shape[1], stored.shape[2]), f"The truth {self.truth[index].stem}")
-        layers = np.zeros((MAX_LAYERS, *size), np.float32)
-        layers[: len(stored)] = enlarge_layers(stored, size)
-        return photo, layers
+        return photo, nearest_layers(enlarge_layers(stored, size), MAX_LAYERS)
 
     def prepare(self, shard: range, threads: int) -> Prepared:
         found = map_with_progress(self._problem, shard, threads, "Checking" if shard.start == 0 else None)

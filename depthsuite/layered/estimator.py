@@ -51,7 +51,7 @@ class LayerEstimator:
         layers = self.relative(photo)
         if sparse is not None:
             completed = self.completer(photo, sparse)
-            layers = metric_layers(layers, completed, self._measure_glass(photo, as_depth(sparse), layers.count > 1))
+            layers = metric_layers(layers, completed, self.glass_measurer(photo, as_depth(sparse), layers.count > 1))
         return layers.enlarged((pixels.shape[0], pixels.shape[1]))
 
     @cached_property
@@ -60,5 +60,5 @@ class LayerEstimator:
         return Completer(device=str(self.device), precision=self.precision)
 
     @cached_property
-    def _measure_glass(self) -> GlassMeasurer:
+    def glass_measurer(self) -> GlassMeasurer:
         return GlassMeasurer(None, self.device)

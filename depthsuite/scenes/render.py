@@ -77,8 +77,13 @@ class Scene:
 
     def nearest_layers(self, count: int = 4) -> np.ndarray:
         """Exactly ``count`` layers, with 0 in those that the scene lacks."""
-        missing = max(count - len(self.layers), 0)
-        return np.pad(self.layers[:count], ((0, missing), (0, 0), (0, 0)))
+        return nearest_layers(self.layers, count)
+
+
+def nearest_layers(layers: np.ndarray, count: int) -> np.ndarray:
+    """The first ``count`` of (L, H, W) layers, with 0 in any that are lacking."""
+    missing = max(count - len(layers), 0)
+    return np.pad(layers[:count], ((0, missing), (0, 0), (0, 0)))
 
 
 def render_scene(seed: int, kind: SceneKind = "room", size: tuple[int, int] = (294, 392)) -> Scene:

@@ -14,6 +14,8 @@ from depthsuite.errors import InputError
 from experiments.commands.options import accept_flags, count, existing
 from experiments.training.arguments import Arguments
 
+FEW_POINTS = 0.02  # as a share of the first frame's pixels
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("root", type=existing, help="holds rgb/ and optionally sparse/, or just the photos")
@@ -43,7 +45,9 @@ def run(options: Namespace) -> None:
     arguments = flags.after(settings, "starrygazer/folder")
     data: Any = resolve("fit", arguments).cli.build_data()
     if data.pattern.uses_sensor:
-        arguments = flags.after(settings, "starrygazer/folder_sparse")
+        measured_share = (data.frames("train")[0].read(False)["measured"] > 0).mean()
+        recipe = "starrygazer/folder_points" if measured_share < FEW_POINTS else "starrygazer/folder_sparse"
+        arguments = flags.after(settings, recipe)
     trained = RunFolder(runs.run("fit", arguments, report=False))
     validations = {}
     for weights in ("refiner", str(trained.chosen_checkpoint())):

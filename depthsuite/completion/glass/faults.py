@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from depthsuite.batches import Batch
-from depthsuite.completion.synthesis.fields import chance, log_uniform, per_segment, smooth_field, uniform
+from depthsuite.completion.synthesis.fields import chance, log_uniform, patchy_field, smooth_field, uniform
 from depthsuite.completion.synthesis.filters import gaussian_blur, misalign_edges, warp
 from depthsuite.runtime.specs import Configurable
 
@@ -52,8 +52,7 @@ class GlassFaults(Configurable):
         mixed = ~chance(front, self.see_through)
 
         def patches(threshold_range: tuple[float, float]) -> Tensor:
-            field = 0.7 * per_segment(batch["objects"]) + 0.7 * smooth_field(front, wavelength=8)
-            return mixed & (field > uniform(front, *threshold_range))
+            return mixed & (patchy_field(front, batch, wavelength=8) > uniform(front, *threshold_range))
 
         refracted = warp(behind, pixels=uniform(front, *BENDING_RANGE))
         share = uniform(front, *BENT_SHARE_RANGE) + 0.2 * smooth_field(front, wavelength=6)

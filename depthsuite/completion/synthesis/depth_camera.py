@@ -9,7 +9,7 @@ from torch import Tensor
 
 from depthsuite.batches import Batch
 from depthsuite.completion.fitting.alignment import typical_depth
-from depthsuite.completion.synthesis.fields import log_uniform, per_segment, smooth_field, uniform
+from depthsuite.completion.synthesis.fields import log_uniform, patchy_field, smooth_field, uniform
 from depthsuite.completion.synthesis.filters import warp, window_minimum
 from depthsuite.nn.resizing import blur
 
@@ -53,9 +53,7 @@ def _lost_pixels(depth: Tensor, batch: Batch) -> Tensor:
     thin = without_thin > EDGE_RATIO * depth
     occluder = warp(window_minimum(depth, SHADOW_RADIUS), pixels=uniform(depth, *SHADOW_SHIFT_RANGE))
     shadow = depth > EDGE_RATIO * occluder
-    darkness = smooth_field(depth, wavelength=16)
-    if "objects" in batch:
-        darkness = (darkness + per_segment(batch["objects"])) / 2**0.5
+    darkness = patchy_field(depth, batch, wavelength=16)
     unreliability = smooth_field(depth, wavelength=40)
     return (
         (thin & (unreliability > uniform(depth, *THIN_THRESHOLD_RANGE)))

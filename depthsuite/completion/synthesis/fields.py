@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from depthsuite.batches import Batch
 from depthsuite.runtime.hardware import full_precision
 
 
@@ -51,6 +52,12 @@ def layered_field(like: Tensor, octaves: Mapping[int, float], offset: Tensor | N
     for wavelength, amplitude in octaves.items():
         field = field + amplitude * smooth_field(like, wavelength)
     return field
+
+
+def patchy_field(like: Tensor, batch: Batch, wavelength: int) -> Tensor:
+    """(B, 1, H, W) noise of about unit variance, of which half is each object's own if the batch has objects."""
+    field = smooth_field(like, wavelength)
+    return (field + per_segment(batch["objects"])) / 2**0.5 if "objects" in batch else field
 
 
 def per_segment(segments: Tensor, count: int = 1024) -> Tensor:

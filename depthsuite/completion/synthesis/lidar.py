@@ -12,7 +12,7 @@ from torch import Tensor
 from depthsuite.batches import Batch
 from depthsuite.completion.fitting.alignment import typical_depth
 from depthsuite.completion.patterns import bent_rows
-from depthsuite.completion.synthesis.fields import chance, log_uniform, per_segment, smooth_field, uniform
+from depthsuite.completion.synthesis.fields import chance, log_uniform, patchy_field, smooth_field, uniform
 from depthsuite.completion.synthesis.filters import misalign_edges, window_minimum
 
 EDGE_RATIO = 1.15  # of the depths on the two sides of an edge
@@ -116,9 +116,7 @@ def _jumps(disparity: Tensor) -> Tensor:
 
 def _reflects(depth: Tensor, batch: Batch) -> Tensor:
     """False in patches of some objects, and along some of their rims."""
-    darkness = smooth_field(depth, wavelength=10)
-    if "objects" in batch:
-        darkness = (darkness + per_segment(batch["objects"])) / 2**0.5
+    darkness = patchy_field(depth, batch, wavelength=10)
     on_rim = -window_minimum(-depth, RIM_RADIUS) > EDGE_RATIO * depth
     threshold = torch.where(on_rim, uniform(depth, *RIM_THRESHOLD_RANGE), uniform(depth, *DARK_THRESHOLD_RANGE))
     return darkness < threshold
