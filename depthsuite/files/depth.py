@@ -3,6 +3,7 @@
 import re
 import zlib
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -53,11 +54,17 @@ def as_depth(values: np.ndarray, origin: object = "The depth") -> np.ndarray:
     values = _one_channel(np.asarray(values), origin)
     with np.errstate(over="ignore", invalid="ignore"):
         depth = values.astype(np.float32, order="C")
-    depth[~((depth > 0) & (depth < BACKGROUND))] = 0
-    # 65504 is an ordinary reading among whole numbers.
-    for marker in NO_READING if values.dtype.kind == "f" else NO_READING[:1]:
-        depth[depth == marker] = 0
+    depth[~is_reading(depth, was_float=values.dtype.kind == "f")] = 0
     return depth
+
+
+def is_reading(depth: Any, was_float: bool) -> Any:
+    """Where a float32 array or tensor holds a depth, and not a way to say "missing"."""
+    found = (depth > 0) & (depth < BACKGROUND)
+    # 65504 is an ordinary reading among whole numbers.
+    for marker in NO_READING if was_float else NO_READING[:1]:
+        found &= depth != marker
+    return found
 
 
 def _drop_far_plane(depth: np.ndarray) -> None:

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from depthsuite.layered.base import LayeredNetwork
 from depthsuite.layered.metric import metric_layers
 from depthsuite.layered.relative import DECODED_PIXELS, EstimatedLayers, RelativeLayers
 from depthsuite.runtime.hardware import Precision
+from depthsuite.stacks import Stack, as_array, is_stack
 
 
 class LayerEstimator:
@@ -39,13 +41,26 @@ class LayerEstimator:
         self.device = self.relative.device
         self.precision = precision
 
-    def __call__(self, image: np.ndarray, sparse: np.ndarray | None = None) -> EstimatedLayers:
-        """The layers of one photo.
+    def __call__(self, image: Any, sparse: Any = None) -> EstimatedLayers:
+        """The layers of one photo or a batch, given as NumPy arrays or as tensors.
 
         Args:
-            image: uint8 (H, W, 3); grey, RGBA, 16-bit and float photos work too.
+            image: uint8 (H, W, 3); grey, RGBA, 16-bit and float photos work too. A tensor or a batch may have
+                its channels first.
             sparse: A sensor's (h, w) depth, as ``Completer`` takes it. With it, the layers are in its unit.
         """
+        if not is_stack(image):
+            return self._estimate(image, sparse)
+        stack = Stack(image)
+        if sparse is None and stack.is_plain(DECODED_PIXELS):
+            parts = [self.relative.of_tensors(stack.photos[at]) for at in stack.parts(self.device)]
+            depths, uncertainties = zip(*parts, strict=True)
+            return EstimatedLayers(stack.join(depths), stack.join(uncertainties), stack.join([np.ones(len(stack))]))
+        points = stack.each(None if sparse is None else stack.maps(sparse, "sparse depth"), "maps", own_axes=2)
+        frames = [vars(self._estimate(as_array(photo), own)) for photo, own in zip(stack.photos, points, strict=True)]
+        return EstimatedLayers(**{key: stack.join([np.array([own[key] for own in frames])]) for key in frames[0]})
+
+    def _estimate(self, image: np.ndarray, sparse: np.ndarray | None) -> EstimatedLayers:
         pixels = as_photo(np.asarray(image))
         photo = shrink_photo(pixels, DECODED_PIXELS)
         layers = self.relative(photo)

@@ -3,11 +3,14 @@
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 import torch
+from torch import Tensor
 
+from depthsuite.batches import Layers
 from depthsuite.layered.base import LayeredNetwork
 from depthsuite.nn.resizing import Size
 from depthsuite.runtime.hardware import Precision, autocast, lower_weights, pick_device, pick_dtype
@@ -20,6 +23,8 @@ DECODED_PIXELS = 4_200_000
 @dataclass(frozen=True)
 class EstimatedLayers:
     """Float32 (4, H, W) maps, nearest first, with 0 where there is no layer.
+
+    For a batch, every field has a leading axis for it. For tensors, every field is a tensor on their device.
 
     Attributes:
         depth: In the sensor's unit, if its depth was given. Otherwise relative: only its order and, for
@@ -35,7 +40,8 @@ class EstimatedLayers:
     @property
     def count(self) -> np.ndarray:
         """uint8 (H, W) number of layers."""
-        return (self.depth > 0).sum(0, dtype=np.uint8)
+        exists: Any = self.depth > 0
+        return exists.sum(-3, dtype=torch.uint8 if isinstance(exists, Tensor) else np.uint8)
 
     def enlarged(self, size: Size) -> "EstimatedLayers":
         return EstimatedLayers(enlarge_layers(self.depth, size), enlarge_layers(self.uncertainty, size), self.agreement)
@@ -62,13 +68,16 @@ class RelativeLayers:
         lower_weights(self.dtype, *self.network.low_precision_modules())
         self.network.to(self.device)
 
-    @torch.inference_mode()
     def __call__(self, photo: np.ndarray) -> EstimatedLayers:
         """The layers of a uint8 (H, W, 3) photo of at most ``DECODED_PIXELS``."""
-        image = torch.from_numpy(photo).to(self.device).permute(2, 0, 1)[None]
-        with autocast(self.device, self.dtype):
-            depth, uncertainty = self.network.estimate(image)
+        depth, uncertainty = self.of_tensors(torch.from_numpy(photo)[None])
         return EstimatedLayers(depth[0].cpu().numpy(), uncertainty[0].cpu().numpy())
+
+    @torch.inference_mode()
+    def of_tensors(self, photos: Tensor) -> Layers:
+        """The same for (B, H, W, 3) photos, on the network's device."""
+        with autocast(self.device, self.dtype):
+            return self.network.estimate(photos.to(self.device).permute(0, 3, 1, 2))
 
 
 def enlarge_layers(maps: np.ndarray, size: Size) -> np.ndarray:

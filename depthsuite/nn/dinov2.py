@@ -1,17 +1,16 @@
-"""DINOv2 from timm, tapped at four depths, with the original position embedding."""
+"""DINOv2, tapped at four depths, with the original position embedding."""
 
 import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import torch
 import torch.nn.functional as F
-from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from depthsuite.nn.attention import attend
 from depthsuite.nn.resizing import PATCH
+from depthsuite.nn.transformer import NORM_EPSILON, Block
 from depthsuite.weights.checkpoints import read_tensors
 from depthsuite.weights.hub import model_file
 from depthsuite.weights.tensors import Weights, load_exactly, rename
@@ -49,7 +48,7 @@ LAYOUTS: dict[EncoderSize, Layout] = {
     "large": Layout(width=1024, heads=16, taps=(4, 11, 17, 23), stage_widths=(256, 512, 1024, 1024), shared_width=256),
 }
 
-# The names in transformers' files, and the original ones, which timm keeps.
+# The names in transformers' files, and the original ones.
 _FROM_TRANSFORMERS = [
     (r"embeddings\.patch_embeddings\.projection", "patch_embed.proj"),
     (r"embeddings\.position_embeddings", "pos_embed"),
@@ -69,26 +68,15 @@ class Dinov2(nn.Module):
         super().__init__()
         self.layout = LAYOUTS[size]
         self.recompute = recompute
-        vit = VisionTransformer(
-            img_size=PATCH * POSITION_GRID,
-            patch_size=PATCH,
-            embed_dim=self.layout.width,
-            depth=self.layout.taps[-1] + 1,
-            num_heads=self.layout.heads,
-            init_values=1.0,
-            num_classes=0,
-            weight_init="skip",
-        )
-        assert vit.cls_token is not None and vit.pos_embed is not None
-        self.cls_token = vit.cls_token
-        self.pos_embed = vit.pos_embed
-        self.patch_embed = nn.ModuleDict({"proj": vit.patch_embed.proj})
-        self.blocks = vit.blocks
-        self.norm = vit.norm
-        for block in self.blocks:
-            block.attn = _SelfAttention(block.attn)
+        width = self.layout.width
+        self.cls_token = nn.Parameter(torch.empty(1, 1, width))
+        self.pos_embed = nn.Parameter(torch.empty(1, 1 + POSITION_GRID**2, width))
+        self.patch_embed = nn.ModuleDict({"proj": nn.Conv2d(3, width, PATCH, stride=PATCH)})
+        self.blocks = nn.ModuleList(Block(width, self.layout.heads) for _ in range(self.layout.taps[-1] + 1))
+        self.norm = nn.LayerNorm(width, NORM_EPSILON)
         for embedding in (self.cls_token, self.pos_embed):
-            nn.init.normal_(embedding, std=EMBEDDING_INIT_STD)
+            if not embedding.is_meta:  # where it would only import PyTorch's compiler, which takes seconds
+                nn.init.normal_(embedding, std=EMBEDDING_INIT_STD)
 
     def load_pretrained(self, source: str) -> None:
         """Load DINOv2 from a hub id, a folder or a file, in transformers' or the original names."""
@@ -121,21 +109,6 @@ class Dinov2(nn.Module):
         factors = (rows + POSITION_OFFSET) / POSITION_GRID, (columns + POSITION_OFFSET) / POSITION_GRID
         grid = F.interpolate(grid, scale_factor=factors, mode="bicubic")
         return torch.cat([self.pos_embed[:, :1], grid.flatten(2).mT], 1)
-
-
-class _SelfAttention(nn.Module):
-    """timm's attention block, under the same names, through ``attend``."""
-
-    def __init__(self, timm_attention: Any) -> None:
-        super().__init__()
-        self.qkv = timm_attention.qkv
-        self.proj = timm_attention.proj
-        self.heads = timm_attention.num_heads
-        self.scale = timm_attention.scale
-
-    def forward(self, tokens: Tensor, **_: Any) -> Tensor:
-        query, key, value = self.qkv(tokens).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        return self.proj(attend(query, key, value, self.scale).transpose(1, 2).flatten(2))
 
 
 def original_names(weights: Weights) -> Weights:

@@ -12,8 +12,9 @@ from depthsuite.captures.cameras import Camera, transform
 from depthsuite.captures.merging import VoxelCloud
 from depthsuite.captures.pairing import find_photos, only_file
 from depthsuite.completion.agreement import LEAST_AGREEMENT
-from depthsuite.completion.completer import DEFAULT_REFINER, GLASS_DETECTOR, CompletedDepth, Completer
+from depthsuite.completion.completer import GLASS_DETECTOR, CompletedDepth, Completer
 from depthsuite.completion.glass.surface import DEFAULT_GLASS_REFINER
+from depthsuite.completion.stages import DEFAULT_REFINER
 from depthsuite.completion.working_size import WORKING_PIXELS, shrink_photo, shrink_points
 from depthsuite.drawing.pictures import completion_sheet
 from depthsuite.errors import InputError

@@ -7,8 +7,8 @@ import numpy as np
 
 from depthsuite.captures.pairing import find_photos, only_file
 from depthsuite.completion.agreement import LEAST_AGREEMENT
-from depthsuite.completion.completer import DEFAULT_REFINER
 from depthsuite.completion.glass.surface import DEFAULT_GLASS_REFINER
+from depthsuite.completion.stages import DEFAULT_REFINER
 from depthsuite.completion.working_size import shrink_photo
 from depthsuite.drawing.pictures import layers_sheet
 from depthsuite.errors import InputError

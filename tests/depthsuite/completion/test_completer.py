@@ -77,7 +77,7 @@ def test_shipped_weights_load_into_a_default_network(weights):
 
 
 def test_a_large_noisy_wall_keeps_its_distance_and_its_detail(monkeypatch):
-    monkeypatch.setattr("depthsuite.completion.working_size.working_size.__defaults__", (5000,))
+    monkeypatch.setattr("depthsuite.completion.working_size.shrink_points.__defaults__", (5000,))
     monkeypatch.setattr("depthsuite.completion.working_size.shrink_photo.__defaults__", (5000,))
     wall = np.random.default_rng(0).normal(2, 0.02, SIZE)
     wall[:, 81] = 1.88
