@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from depthsuite.errors import InputError
+from depthsuite.files.depth import is_reading
 from depthsuite.files.images import check_size
 
 Array = np.ndarray | Tensor
@@ -33,7 +34,7 @@ class Stack:
         photos = _as_tensor(image)
         photos = photos[..., None] if photos.ndim == 2 else photos
         photos = photos if self.is_batch else photos[None]
-        if photos.ndim != 4 or len(photos) == 0:
+        if photos.ndim != 4 or len(photos) == 0 or not {photos.shape[1], photos.shape[3]} & set(_CHANNELS):
             raise InputError(f"The photos are shaped {tuple(image.shape)}; expected (B, 3, H, W) or (B, H, W, 3).")
         self.photos = photos.permute(0, 2, 3, 1) if photos.shape[1] in _CHANNELS else photos
         self.size = self.photos.shape[1], self.photos.shape[2]
@@ -55,6 +56,19 @@ class Stack:
         if maps.ndim != 3 or len(maps) != len(self):
             expected = f"({len(self)}, h, w), one map for each photo" if self.is_batch else "(h, w)"
             raise InputError(f"The {name} is shaped {tuple(np.shape(values))}; expected {expected}.")
+        return maps
+
+    def depth_maps(self, sparse: Array) -> Tensor:
+        """The same for sparse depth, of which each map must have a point."""
+        maps = self.maps(sparse, "sparse depth")
+        if maps.dtype == torch.bool:
+            raise InputError("The sparse depth is a bool mask; expected depth, and 0 where there is none.")
+        has_points = is_reading(maps.float(), maps.is_floating_point()).flatten(1).any(1).tolist()
+        if not all(has_points):
+            raise InputError(
+                f"The sparse depth of frame {has_points.index(False)} has no points: no value is positive and "
+                "finite. Give at least one."
+            )
         return maps
 
     def each(self, values: Any, name: str, own_axes: int) -> Sequence[Any]:
@@ -85,5 +99,5 @@ def as_array(values: Tensor) -> np.ndarray:
 
 def _as_tensor(values: Array) -> Tensor:
     if isinstance(values, Tensor):
-        return values.detach()
+        return values.detach().to_dense()
     return torch.from_numpy(np.require(np.ma.filled(values, 0), requirements=["C_CONTIGUOUS", "WRITEABLE"]))

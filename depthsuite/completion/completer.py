@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from depthsuite.completion.agreement import agreement
-from depthsuite.completion.frame import NO_POINTS, SparseFrame, overruled
+from depthsuite.completion.frame import SparseFrame, overruled
 from depthsuite.completion.full_size import enlarge, enlarge_mask
 from depthsuite.completion.glass.surface import GlassMeasurer, GlassSurface, as_mask
 from depthsuite.completion.refiner import Refiner
@@ -31,6 +31,7 @@ Edges = Literal["mean", "sharp"]
 GLASS_DETECTOR = "compact_layers"
 DETECTOR_PIXELS = 160_000  # no fewer than it looks at
 MAX_CLOUD_UNCERTAINTY = 0.05  # as a share of the depth
+MAX_GLASS_UNCERTAINTY = 0.25  # glass that is roughly placed is of more use than a gap
 SKY = 1.5  # nothing is known about a pixel that is this many times as far as the farthest point
 
 
@@ -48,6 +49,7 @@ class CompletedDepth:
         overruled: The share of the points that the result does not follow to within 10%.
         surfaces: Depth for a point cloud, if it was asked for: with sharp edges, and 0 on the sky and where
             it is uncertain.
+        glass: Bool, the pixels that were taken for glass, if it was looked for.
     """
 
     depth: np.ndarray
@@ -55,6 +57,7 @@ class CompletedDepth:
     agreement: float = 1.0
     overruled: float = 0.0
     surfaces: np.ndarray | None = None
+    glass: np.ndarray | None = None
 
 
 class Completer:
@@ -88,6 +91,10 @@ class Completer:
     ) -> None:
         if edges not in get_args(Edges):
             raise InputError(f"edges is {edges!r}; expected 'mean' or 'sharp'.")
+        if not isinstance(glass, bool | str | Path):
+            raise InputError(
+                f"glass is a {type(glass).__name__}; expected a bool. Give a mask as the call's glass_mask."
+            )
         self.edges = edges
         self.glass = glass
         self.device = pick_device(device)
@@ -140,7 +147,7 @@ class Completer:
         if not is_stack(image):
             return self._complete(SparseFrame(image, sparse), keep_measured, name, intrinsics, surfaces, glass_mask)
         stack = Stack(image)
-        points = stack.maps(sparse, "sparse depth")
+        points = stack.depth_maps(sparse)
         needs_arrays = surfaces or self.edges == "sharp" or self.glass or glass_mask is not None
         fits_networks = stack.is_plain(WORKING_PIXELS) and size_of(points) == stack.size and self.stages.takes_batches
         if fits_networks and not needs_arrays and intrinsics is None:
@@ -148,7 +155,9 @@ class Completer:
             return _joined(stack, parts)
         names = stack.each(name, "names", own_axes=0)
         cameras = stack.each(intrinsics, "camera matrices", own_axes=2)
-        masks = stack.each(None if glass_mask is None else stack.maps(glass_mask, "glass mask"), "masks", own_axes=2)
+        if glass_mask is not None and np.ndim(glass_mask) > 2:
+            glass_mask = stack.maps(glass_mask, "glass mask")
+        masks = stack.each(glass_mask, "masks", own_axes=2)
         parts = []
         for index, photo in enumerate(stack.photos):
             frame = SparseFrame(as_array(photo), as_array(points[index]))
@@ -189,13 +198,17 @@ class Completer:
             if uncertainty is not None:
                 glass.paste_uncertainty(uncertainty)
         if cloud_depth is not None:
-            cloud_depth[enlarge_mask(_unsure(refined, uncertainty, frame.small_points), frame.size)] = 0
+            cloud_depth[enlarge_mask(_unsure(refined, uncertainty, frame.small_points, glass), frame.size)] = 0
+        on_glass = None
+        if self.glass or glass_mask is not None:
+            on_glass = glass.mask_at(frame.size) if glass else np.zeros(frame.size, bool)
         return CompletedDepth(
             depth,
             None if uncertainty is None else enlarge(uncertainty, frame.size),
             agreement=agreement(_as_map(prior), frame.small_points),
             overruled=_overruled_share(refined, frame.small_points),
             surfaces=cloud_depth,
+            glass=on_glass,
         )
 
     def _on_device(self, photos: Tensor, sparse: Tensor, keep_measured: bool) -> dict[str, Array]:
@@ -206,8 +219,6 @@ class Completer:
         depth = completion.depth[:, 0].float()
         # Only the checks and the two scores read copies on the CPU.
         depths, priors, given = (as_array(maps) for maps in (depth, prior[:, 0], points))
-        if not given.any(axis=(1, 2)).all():
-            raise InputError(NO_POINTS)
         _check_finite(depths)
         result: dict[str, Array] = {
             "depth": torch.where(points > 0, points, depth) if keep_measured else depth.clone(),
@@ -247,7 +258,12 @@ def _overruled_share(depth: np.ndarray, points: np.ndarray) -> float:
     return float(overruled(depth, points).sum() / np.count_nonzero(points))
 
 
-def _unsure(depth: np.ndarray, uncertainty: np.ndarray | None, points: np.ndarray) -> np.ndarray:
+def _unsure(
+    depth: np.ndarray, uncertainty: np.ndarray | None, points: np.ndarray, glass: GlassSurface | None
+) -> np.ndarray:
     """The pixels that a cloud leaves out."""
     unsure = depth > SKY * points.max()
-    return unsure if uncertainty is None else unsure | (uncertainty > MAX_CLOUD_UNCERTAINTY * depth)
+    if uncertainty is None:
+        return unsure
+    on_glass = glass.mask_at((depth.shape[0], depth.shape[1])) if glass else False
+    return unsure | (uncertainty > np.where(on_glass, MAX_GLASS_UNCERTAINTY, MAX_CLOUD_UNCERTAINTY) * depth)

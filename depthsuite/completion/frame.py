@@ -13,7 +13,6 @@ from depthsuite.files.images import as_photo
 from depthsuite.nn.resizing import check_same_view, resize_sparse
 
 OVERRULED = 0.1  # a reading is overruled if the result differs from it by more than this share
-NO_POINTS = "The sparse depth has no points: no value is positive and finite. Give at least one."
 
 
 class SparseFrame:
@@ -25,7 +24,7 @@ class SparseFrame:
         self.size = self.photo.shape[0], self.photo.shape[1]
         check_same_view(self.size, (self.measured.shape[0], self.measured.shape[1]), "The depth")
         if not self.measured.any():
-            raise InputError(NO_POINTS)
+            raise InputError("The sparse depth has no points: no value is positive and finite. Give at least one.")
         self.small_photo = shrink_photo(self.photo)
         self.small_points = shrink_points(self.measured, self.size)
 

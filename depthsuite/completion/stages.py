@@ -40,6 +40,10 @@ class Stages:
         self.device = device
         self.refiner = _load_refiner(refiner, checkpoint).to(device)
         self.further_inputs = self.refiner.further_inputs()
+        if self.further_inputs.get("glass"):
+            raise InputError(
+                f"{type(self.refiner).__name__} completes glass alone. Give its checkpoint as glass= or --glass_ckpt."
+            )
         self.segmenter = _choose_segmenter(self.refiner, checkpoint)
         if self.segmenter:
             self.segmenter.to(device)

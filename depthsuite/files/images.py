@@ -128,7 +128,7 @@ def _white(pixels: np.ndarray, origin: object) -> float:
     if pixels.dtype.kind == "f" and np.isfinite([low, high]).all():
         bright = float(np.quantile(pixels[::4, ::4], 1 - _HIGHLIGHTS))
         whites = [white for white in _FLOAT_WHITES if bright <= white * (1 + _OVERSHOOT)]
-        if whites and low >= -_UNDERSHOOT * whites[0]:
+        if whites and low >= -_UNDERSHOOT * min(whites[0], max(high, 1)):
             return whites[0]
     elif 0 <= low <= high <= _INTEGER_WHITES[-1]:
         return min(white for white in _INTEGER_WHITES if high <= white)

@@ -56,7 +56,7 @@ class LayerEstimator:
             parts = [self.relative.of_tensors(stack.photos[at]) for at in stack.parts(self.device)]
             depths, uncertainties = zip(*parts, strict=True)
             return EstimatedLayers(stack.join(depths), stack.join(uncertainties), stack.join([np.ones(len(stack))]))
-        points = stack.each(None if sparse is None else stack.maps(sparse, "sparse depth"), "maps", own_axes=2)
+        points = stack.each(None if sparse is None else stack.depth_maps(sparse), "maps", own_axes=2)
         frames = [vars(self._estimate(as_array(photo), own)) for photo, own in zip(stack.photos, points, strict=True)]
         return EstimatedLayers(**{key: stack.join([np.array([own[key] for own in frames])]) for key in frames[0]})
 

@@ -16,7 +16,8 @@ LEAST_STEP = 0.01  # from one layer to the next, as a share of that gap
 # suggests, or by this many expected errors.
 SEEN_THROUGH_SHARE = 0.25
 SEEN_THROUGH_ERRORS = 2
-GUESSED_ERROR = 0.5  # of a layer that nothing measured, as a share of its distance from the nearest one that was
+UNMEASURED_ERROR = 0.25  # the least, as a share of the depth, of a last layer that no reading reached
+GUESSED_ERROR = 0.5  # of a layer between the first and the last, as a share of its distance from the nearer of them
 SCALE_STEP = 8  # pixels between those that set the relative depth's scale
 
 
@@ -41,7 +42,8 @@ def metric_layers(relative: EstimatedLayers, completed: CompletedDepth, glass: G
     margin = np.minimum(SEEN_THROUGH_SHARE * guessed_gap, SEEN_THROUGH_ERRORS * first_error)
     seen_through = sensed - first > np.maximum(margin, LEAST_GAP * first)
     gap = np.where(seen_through, sensed - first, guessed_gap)
-    last_error = np.where(seen_through, sensed_error[glass.mask], first_error + GUESSED_ERROR * gap)
+    unmeasured_error = np.maximum(gap, UNMEASURED_ERROR * first)
+    last_error = np.where(seen_through, sensed_error[glass.mask], first_error + unmeasured_error)
 
     place = _places(layers)
     exists = layers > 0

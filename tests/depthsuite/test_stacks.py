@@ -51,3 +51,9 @@ def test_a_batch_needs_points_for_every_photo(frames, tiny_prior):
         Completer(tiny_prior)(photos, sparse[0])
     with pytest.raises(InputError, match="no points"):
         Completer(tiny_prior)(photos, np.stack([sparse[0], np.zeros((48, 64))]))
+
+
+def test_a_normalised_tensor_is_refused(frames, tiny_prior):
+    photos, sparse = frames
+    with pytest.raises(InputError, match="Undo its normalisation"):
+        Completer(tiny_prior)((torch.tensor(photos) / 255 - 0.45) / 0.225, sparse)

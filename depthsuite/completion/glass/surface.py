@@ -16,6 +16,8 @@ from depthsuite.weights.sources import open_weights
 
 DEFAULT_GLASS_REFINER = "glass_refiner"
 GLASS_PIXELS = 23_000  # the size that it trained at, where it sees a whole door or table at once
+SUPPORT_PIXELS = 12  # at that size. Glass with no reading this near its outline is placed by a guess.
+GUESSED_ERROR = 0.5  # as a share of the depth
 _WINDOW = (3, 3)
 
 
@@ -66,7 +68,9 @@ class GlassMeasurer:
         output = self.refiner(image, torch.zeros_like(sparse), sparse, glass=glass)
         depth, uncertainty, _ = as_completion(checked(self.refiner, output, sparse))
         spread = torch.zeros_like(depth) if uncertainty is None else uncertainty
-        return GlassSurface(mask, *(_extend(values[0, 0].cpu().numpy(), small_mask) for values in (depth, spread)))
+        surface, error = (values[0, 0].cpu().numpy() for values in (depth, spread))
+        error = np.where(_unsupported(small_mask, small_points), np.maximum(error, GUESSED_ERROR * surface), error)
+        return GlassSurface(mask, _extend(surface, small_mask), _extend(error, small_mask))
 
 
 def as_mask(values: np.ndarray, photo_size: Size) -> np.ndarray:
@@ -89,6 +93,15 @@ def _shrink_mask(mask: np.ndarray, size: Size) -> np.ndarray:
     coverage = _coverage(mask, size)
     mostly = coverage > 0.5
     return mostly | ((coverage > 0) & (cv2.blur(mostly.astype(np.float32), _WINDOW) == 0))
+
+
+def _unsupported(mask: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """True on each piece of glass that has no reading around it."""
+    count, pieces = cv2.connectedComponents(mask.astype(np.uint8))
+    on_or_beside = cv2.dilate(mask.astype(np.uint8), np.ones(_WINDOW, np.uint8)) > 0
+    reach = np.ones((2 * SUPPORT_PIXELS + 1,) * 2, np.uint8)
+    near_reading = cv2.dilate(((points > 0) & ~on_or_beside).astype(np.uint8), reach)
+    return (np.bincount(pieces.ravel(), near_reading.ravel(), count) == 0)[pieces]
 
 
 def _extend(values: np.ndarray, mask: np.ndarray) -> np.ndarray:

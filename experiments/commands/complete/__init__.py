@@ -35,7 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--glass_mask",
         type=existing,
-        help="a picture that is black except on glass, or a folder of them, to use instead",
+        help="your own mask of the glass, or a folder with one for each photo",
     )
     add("--glass_ckpt", help="a refiner of glass that you trained (default: the shipped one)")
 
@@ -55,8 +55,6 @@ def run(options: Namespace) -> int:
     if options.image.is_dir() != options.sparse.is_dir():
         error("give two files or two folders")
     check_sensor_options(options)
-    if options.glass_mask and options.glass_mask.is_dir() != options.image.is_dir():
-        error("--glass_mask takes a file for one photo, and a folder for a folder")
     if options.glass_ckpt and not (options.glass or options.glass_mask):
         error("--glass_ckpt needs --glass or --glass_mask")
     if (options.poses or options.voxel) and not options.merge:

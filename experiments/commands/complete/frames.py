@@ -1,7 +1,6 @@
 """Reading one frame, and judging whether its points belong to its photo."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -9,16 +8,15 @@ from depthsuite.captures.sparse import SparseDepth, ambiguous_orientation
 from depthsuite.completion.agreement import LEAST_AGREEMENT, agreement, step_correlation
 from depthsuite.completion.working_size import shrink_photo, shrink_points
 from depthsuite.errors import InputError
-from depthsuite.files.images import read_oriented_photo, read_photo
+from depthsuite.files.images import read_oriented_photo
 from depthsuite.files.orientation import UPRIGHT, Orientation
-from depthsuite.nn.resizing import Size, check_same_view
+from depthsuite.nn.resizing import Size
 from depthsuite.priors import Prior
 from depthsuite.priors.maps import DisparityMaps
 from depthsuite.runtime.threads import on_network_thread
 from experiments.commands.complete.sources import Source
 
 LEAST_LEAD = 0.1  # in correlation, of one orientation over the other
-JPEG_BLACK = 127
 
 
 @dataclass(frozen=True)
@@ -58,14 +56,6 @@ def read_frame(source: Source, name: str, prior: Prior | None) -> PhotoWithPoint
     if abs(first - second) < LEAST_LEAD:
         raise ambiguous_orientation(photo_path, points_path, "--orientation")
     return frames[0] if first > second else frames[1]
-
-
-def read_mask(path: Path, photo_size: Size) -> np.ndarray:
-    """Bool (h, w): where the picture is not black. A JPEG is never quite black beside an edge."""
-    level = JPEG_BLACK if path.suffix.lower() in (".jpg", ".jpeg") else 0
-    mask = read_photo(path).max(2) > level
-    check_same_view(photo_size, (mask.shape[0], mask.shape[1]), str(path))
-    return mask
 
 
 def disagreement(subject: str, score: float) -> InputError:

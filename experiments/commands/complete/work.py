@@ -22,11 +22,13 @@ from depthsuite.files.atomic import refuse_overwrite
 from depthsuite.files.clouds import refuse_other_cloud, write_cloud
 from depthsuite.files.depth import DEPTH_SUFFIXES, INTEGER_SUFFIXES, write_depth
 from depthsuite.files.images import write_picture
+from depthsuite.files.masks import read_mask
+from depthsuite.nn.resizing import check_same_view
 from depthsuite.runtime.digests import file_stamps
 from depthsuite.runtime.threads import on_network_thread
 from depthsuite.weights.sources import locate_weights
 from experiments.commands.complete import outputs
-from experiments.commands.complete.frames import PhotoWithPoints, disagreement, read_frame, read_mask
+from experiments.commands.complete.frames import PhotoWithPoints, disagreement, read_frame
 from experiments.commands.complete.sources import ColmapSource, open_source
 from experiments.commands.jobs import Job, OutputFolder, run_jobs
 
@@ -47,6 +49,7 @@ class _Counts:
     used: int
     overruled: int
     agreement: float
+    glass_share: float | None
 
 
 class FileCompleter:
@@ -62,7 +65,7 @@ class FileCompleter:
         self.completer = Completer(
             options.prior, options.ckpt_path, options.device, options.precision, edges=options.edges, glass=glass
         )
-        is_mask_folder = options.glass_mask and self.is_folder
+        is_mask_folder = options.glass_mask and options.glass_mask.is_dir()
         self.masks = find_photos(options.glass_mask, [options.out]) if is_mask_folder else {}
         self.nearest = self.source.nearest_depth() / NEAREST_MARGIN if isinstance(self.source, ColmapSource) else 0.0
         self.merged: VoxelCloud | None = None
@@ -167,7 +170,16 @@ class FileCompleter:
         given = self.options.glass_mask
         if not given:
             return []
-        return [only_file(self.masks, name, f"mask in {given}") if self.is_folder else given]
+        return [only_file(self.masks, name, f"mask in {given}") if self.masks else given]
+
+    def _read_mask(self, frame: PhotoWithPoints) -> np.ndarray | None:
+        """Upright. Its file lies as the sparse depth does."""
+        paths = self._mask_files(frame.name)
+        if not paths:
+            return None
+        mask, turn = read_mask(paths[0]), frame.sparse.orientation
+        check_same_view(turn.stored_size(frame.size), (mask.shape[0], mask.shape[1]), str(paths[0]))
+        return turn.upright(mask)
 
     def _complete(self, job: Job) -> None:
         options = self.options
@@ -181,7 +193,7 @@ class FileCompleter:
         intrinsics = camera_turn.upright_intrinsics(camera.intrinsics, frame.size) if camera else None
         surfaces = wants_cloud and not options.whole_cloud
         points = frame.upright_points()
-        mask = next((read_mask(path, frame.size) for path in self._mask_files(job.name)), None)
+        mask = self._read_mask(frame)
         result = on_network_thread(
             lambda: self.completer(frame.photo, points, options.keep_measured, job.name, intrinsics, surfaces, mask)
         )
@@ -195,7 +207,9 @@ class FileCompleter:
             depth = result.depth if result.surfaces is None else result.surfaces
             self._write_points(job, camera_turn.stored(depth), camera_turn.stored(frame.photo), camera)
         used = int(np.count_nonzero(points))
-        self.counts.append(_Counts(frame.sparse.points_read, used, round(result.overruled * used), result.agreement))
+        overruled = round(result.overruled * used)
+        glass_share = None if result.glass is None else float(result.glass.mean())
+        self.counts.append(_Counts(frame.sparse.points_read, used, overruled, result.agreement, glass_share))
 
     def _check_range(self, job: Job, frame: PhotoWithPoints) -> None:
         depth, scale = frame.sparse.depth, self.options.scale
@@ -248,8 +262,10 @@ def _write_merged(path: Path, cloud: VoxelCloud) -> None:
 
 
 def _summary(counts: list[_Counts]) -> str:
+    shares = [frame.glass_share for frame in counts if frame.glass_share is not None]
+    glass = f". Glass: {np.mean(shares):.1%} of the pixels" if shares else ""
     return (
         f"Points: {sum(frame.read for frame in counts):,} read, {sum(frame.used for frame in counts):,} used, "
         f"{sum(frame.overruled for frame in counts):,} overruled. "
-        f"Agreement: {np.median([frame.agreement for frame in counts]):.2f}"
+        f"Agreement: {np.median([frame.agreement for frame in counts]):.2f}{glass}"
     )

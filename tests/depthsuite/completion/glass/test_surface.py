@@ -5,6 +5,7 @@ import pytest
 
 from depthsuite import Completer, InputError, Linear
 from depthsuite.scenes import render_scene
+from tests.depthsuite.completion.examples import Given
 
 
 @pytest.fixture(scope="module")
@@ -49,3 +50,17 @@ def test_detected_glass_is_nearer_the_truth_than_the_readings(downloaded):
     glass = behind > first
     result = Completer(glass=True)(scene.image, behind)
     assert np.median(abs(result.depth - first)[glass]) < 0.2 * np.median((behind - first)[glass])
+
+
+def test_glass_with_no_reading_around_it_is_a_guess():
+    photo, sensed, _, glass = door((120, 160))
+    given = Completer(Given(1 / sensed))
+    result = given(photo, sensed * glass, glass_mask=glass, surfaces=True)
+    assert np.array_equal(result.glass, glass) and not result.surfaces[glass].any()
+    assert (result.uncertainty > 0.4 * result.depth)[glass].all()
+    assert given(photo, sensed, glass_mask=glass, surfaces=True).surfaces[glass].all()
+
+
+def test_the_refiner_of_glass_is_not_the_main_one():
+    with pytest.raises(InputError, match="glass_ckpt"):
+        Completer(ckpt_path="glass_refiner")
