@@ -24,7 +24,12 @@ class ScoredArea:
         if self.depth_range and not 0 <= self.depth_range[0] < self.depth_range[1]:
             raise InputError(f"depth_range is {list(self.depth_range)}; expected [nearest, farthest] in metres.")
         if self.crop and not (0 <= self.crop[0] < self.crop[1] and 0 <= self.crop[2] < self.crop[3]):
-            raise InputError(f"eval_crop is {list(self.crop)}; expected [top, bottom, left, right].")
+            raise InputError(
+                f"eval_crop is {list(self.crop)}; expected [top, bottom, left, right], with top above "
+                "bottom and left before right."
+            )
+        if self.crop and max(self.crop) > 1 and not all(float(edge).is_integer() for edge in self.crop):
+            raise InputError(f"eval_crop is {list(self.crop)}; expected four whole pixels, or four shares from 0 to 1.")
 
     def protocol(self) -> dict[str, str]:
         settings = {"depth_range": self.depth_range, "eval_crop": self.crop}

@@ -178,7 +178,13 @@ class StarryGazer(Experiment):
         return {"prediction": completion, "scores": self.scores.update(completion.depth, batch)}
 
     def on_test_epoch_end(self) -> None:
-        self.log_totals(self.scores.finish(), "test")
+        totals = self.scores.finish()
+        if totals and totals["frames"] == 0:
+            raise InputError(
+                "No test frame has any truth to score. Check the truth's files, --data.depth_range and "
+                "--data.eval_crop."
+            )
+        self.log_totals(totals, "test")
 
     def predict_step(self, batch: Batch, batch_idx: int) -> Completion:
         return self(batch)

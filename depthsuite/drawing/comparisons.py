@@ -11,6 +11,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import BoundaryNorm, LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from matplotlib.ticker import LogLocator
 from scipy.ndimage import distance_transform_edt
 
 from depthsuite.drawing.colours import Span, depth_span
@@ -33,6 +34,7 @@ POINT_RADIUS = 2  # in pixels
 
 BOX_SHARE = 1 / 6  # of a frame's sides
 INSET_SHARE = 0.45
+FAR_BEHIND = 3  # times the least mean error
 
 
 @dataclass(frozen=True)
@@ -130,8 +132,14 @@ def relative_error(depth: np.ndarray, truth: np.ndarray) -> np.ma.MaskedArray:
 
 
 def most_telling_box(errors: Sequence[np.ma.MaskedArray]) -> Box:
-    """Where the methods' (H, W) relative errors differ most; for one method, where its error is largest."""
+    """Where the methods' (H, W) relative errors differ most; for one method, where its error is largest.
+
+    A method that is far behind the best is left out, since it differs from the others everywhere.
+    """
     shown = np.stack([error.filled(0) for error in errors]).clip(0, MAX_RELATIVE_ERROR)
+    means = shown.mean((1, 2))
+    if np.count_nonzero(close := means <= FAR_BEHIND * means.min()) > 1:
+        shown = shown[close]
     interest = np.ptp(shown, axis=0) if len(shown) > 1 else shown[0]
     height, width = (max(round(side * BOX_SHARE), 1) for side in interest.shape)
     sums = cv2.integral(interest.astype(np.float32), sdepth=cv2.CV_64F)
@@ -183,4 +191,8 @@ def _depth_scale(span: Span) -> ScalarMappable:
 
 
 def _depth_ticks(span: Span) -> list[float]:
-    return np.geomspace(*span, DEPTH_TICKS).tolist()
+    """Round numbers within the span, if it is wide enough to have them."""
+    near, far = span
+    ticks = np.geomspace(near, far, DEPTH_TICKS).tolist()
+    rounded = [tick for tick in LogLocator(subs=(1, 2, 3, 5)).tick_values(near, far) if near <= tick <= far]
+    return rounded[:: len(rounded) // (DEPTH_TICKS + 2) + 1] if len(rounded) > 2 else ticks

@@ -75,6 +75,7 @@ def publish(study: Study, entity: str, project: str, out: Path | None, save: boo
         print(f"{name}: {', '.join(panel.key for panel in panels)}")
     if out:
         write_text(out, workspace._to_model().spec.model_dump_json(by_alias=True, exclude_none=True, indent=2))
+        print(f"Wrote {out}")
     print(workspace.save().url if save else "Add --save --entity NAME to create this workspace in W&B.")
 
 

@@ -14,7 +14,7 @@ from experiments.reports.choices import FigureChoices
 from experiments.reports.frames import PicturedFrames
 from experiments.reports.protocols import COLUMN_KEYS, identity
 from experiments.reports.runs import Run
-from experiments.reports.sparsity import ByPattern, sparsity_errors
+from experiments.reports.sparsity import ByPattern, published_by_pattern, sparsity_errors
 from experiments.reports.summary import ColumnGroup, Summary
 from experiments.reports.training_logs import Points, training_curves
 
@@ -37,23 +37,43 @@ class Drawn(NamedTuple):
     figure: Figure
 
 
-def study_figures(summary: Summary, pictured: list[PicturedFrames], choices: FigureChoices) -> Iterator[Drawn]:
+def number_styles(summaries: list[Summary]) -> Styles:
+    """One style for each name in a report, whichever figures it appears in."""
+    names = [method for summary in summaries for method in summary.methods]
+    for summary in summaries:
+        for group in summary.groups:
+            names += _sparsity_curves(summary, group)
+    return {name: style for style, name in enumerate(dict.fromkeys(names))}
+
+
+def study_figures(
+    summary: Summary, pictured: list[PicturedFrames], choices: FigureChoices, all_styles: Styles
+) -> Iterator[Drawn]:
     """``pictured`` has an item for each column group. With several, a figure's name ends in its group's number."""
-    styles = {method: style for style, method in enumerate(choices.shown(summary.methods))}
-    yield from _across_groups(summary, styles)
+    styles = {method: all_styles[method] for method in choices.shown(summary.methods)}
+    has_seeds = any(len(entry.runs) > 1 for group in summary.groups for entry in group.entries.values())
+
+    def finished(caption: str) -> str:
+        return caption if has_seeds else caption.removesuffix(f" {BAND}")
+
+    for name, caption, figure in _across_groups(summary, styles):
+        yield Drawn(name, finished(caption), figure)
     for number, (group, frames) in enumerate(zip(summary.groups, pictured, strict=True), start=1):
         own = {method: style for method, style in styles.items() if method in group.entries}
         suffix = f"-{number}" if len(summary.groups) > 1 else ""
         for part in (
             _pictures(frames, own, choices),
             _scores(group, own),
-            _sparsity(group, styles),
             _breakdowns(group, own),
             _training(group, own),
             _against_time(group, own),
         ):
             for name, caption, figure in part:
-                yield Drawn(name + suffix, f"{group.label}. {caption}", figure)
+                yield Drawn(name + suffix, f"{group.label}. {finished(caption)}", figure)
+        curves_by_name = _sparsity_curves(summary, group)
+        if errors := {name: own for name, own in curves_by_name.items() if name in styles or name not in group.entries}:
+            caption = finished(f"{group.label_without_points}. Error by sparse pattern. {BAND}")
+            yield Drawn(f"sparsity{suffix}", caption, pattern_plot(errors, all_styles, group.metric("rmse").heading))
 
 
 def _pictures(frames: PicturedFrames, styles: Styles, choices: FigureChoices) -> Iterator[Drawn]:
@@ -66,24 +86,25 @@ def _pictures(frames: PicturedFrames, styles: Styles, choices: FigureChoices) ->
         yield Drawn(f"layers-{letter}", f"The layers of {frame.name}, nearest first.", layers_side_by_side(frame))
     with_truth = [frame for frame in chosen if frame.truth is not None]
     if with_truth and not layered:
-        caption = "Each method's depth and error. The insets enlarge the place where the errors differ most."
+        caption = "Each method's depth and relative error. The insets enlarge the place where the errors differ most."
         yield Drawn("frames", caption, methods_by_frames(with_truth))
 
 
 def _scores(group: ColumnGroup, styles: Styles) -> Iterator[Drawn]:
     for key in group.metrics[:1]:
-        if values := {method: own for method in styles if (own := group.values(method, key))}:
+        values = {method: own for method in styles if (own := group.values(method, key))}
+        if sum(map(len, values.values())) > 1:
             caption = "A dot for each seed, and a stroke at their mean."
             yield Drawn("scores", caption, dot_plot(values, styles, group.metric(key).heading))
 
 
-def _sparsity(group: ColumnGroup, styles: Styles) -> Iterator[Drawn]:
-    found = sparsity_errors(group)
-    baselines = [name for name in found if name not in group.entries]
-    with_baselines = dict(styles) | {name: len(styles) + place for place, name in enumerate(baselines)}
-    if errors := {name: own for name, own in found.items() if name in with_baselines}:
-        figure = pattern_plot(errors, with_baselines, group.metric("rmse").heading)
-        yield Drawn("sparsity", f"The sparsity ablation. {BAND}", figure)
+def _sparsity_curves(summary: Summary, group: ColumnGroup) -> dict[str, ByPattern]:
+    """Of the methods, their baselines and any published figures; none if the ablation was not run."""
+    curves_by_name = sparsity_errors(group)
+    if curves_by_name:
+        for name, errors in published_by_pattern(summary, group).items():
+            curves_by_name[f"{name} (published)"] = {pattern: [error] for pattern, error in errors.items()}
+    return curves_by_name
 
 
 def _across_groups(summary: Summary, styles: Styles) -> Iterator[Drawn]:

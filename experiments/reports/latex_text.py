@@ -39,7 +39,7 @@ _SYMBOLS["λ"] = r"$\lambda$"  # Unicode spells its name without the b
 _ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"', "\u030a": "r", "\u030c": "v"}
 _ACCENTS["\u0327"] = "c"
 
-LONGEST_UNBROKEN = 20  # characters
+LONGEST_UNBROKEN = 30  # characters
 BREAK = r"\hskip0pt plus.2pt{}"
 
 

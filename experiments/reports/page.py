@@ -1,5 +1,6 @@
 """The report as one HTML file that loads nothing from outside."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -36,8 +37,8 @@ class PageSection:
     figures: list[PageFigure] = field(default_factory=list)
 
 
-def render_page(sections: list[PageSection]) -> str:
-    """The frame browsers share the bytes that the tables and the figures leave."""
+def render_page(sections: list[PageSection], opening: Sequence[str] = ()) -> str:
+    """The frame browsers share the bytes that the tables and the figures leave, and open on the methods named."""
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     template = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True).get_template("page.html")
     template.globals.update(BEST=BEST, SECOND=SECOND, GRADIENT=GRADIENT)
@@ -50,7 +51,7 @@ def render_page(sections: list[PageSection]) -> str:
             for frames in section.pictured
             if frames.names and spare > 0
         ]
-        filled.append((section, [browser for browser in browsers if browser["frames"]]))
+        filled.append((section, [browser | {"opening": list(opening)} for browser in browsers if browser["frames"]]))
     return template.render(sections=filled)
 
 

@@ -16,7 +16,7 @@ CONDITION_KEYS = ("points", "sparse", "seed", "depth_range", "eval_crop")
 COLUMN_KEYS = (*DATA_SET_KEYS, *CONDITION_KEYS)
 CONTENT = "content"  # a hash of the truth and the points that were scored
 
-_WORDS = {"seed": "data seed", "eval_crop": "crop"}
+_WORDS = {"seed": "data seed"}
 _DATA_SETS = {
     "KittiDC": "KITTI",
     "RenderedScenes": "Rendered scenes",
@@ -79,6 +79,12 @@ def _phrase(key: str, value: Any) -> str:
         return pattern_label(str(value))
     if key == "root":
         return str(value)
+    if key == "truth":
+        return f"{value} truth"
+    if key == "depth_range":
+        return f"{str(value).replace(',', ' to ')} m"
+    if key == "eval_crop":
+        return "rows {} to {} and columns {} to {}".format(*str(value).split(","))
     return f"{_WORDS.get(key, key.replace('_', ' '))} {value}"
 
 

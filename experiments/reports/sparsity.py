@@ -1,13 +1,15 @@
 """The results of the sparsity ablation, across a column group's runs."""
 
 import math
+import re
 
 import numpy as np
 
-from experiments.reports.summary import ColumnGroup
+from experiments.reports.summary import ColumnGroup, Summary
 
 ByPattern = dict[str, list[float]]  # the RMSE of each seed, in the table's unit
 
+PUBLISHED_KEY = re.compile(r"sparsity/(.+)/rmse")
 MODEL = "model"  # in sparsity.csv, as against a baseline's name
 SAME_SCORE = 1e-4  # the relative difference that other hardware may make
 
@@ -28,7 +30,9 @@ def sparsity_errors(group: ColumnGroup) -> dict[str, ByPattern]:
                 if scored == MODEL:
                     errors.setdefault(method, {}).setdefault(pattern, []).append(float(rmse) * factor)
                 else:  # every seed repeats it
-                    baselines.setdefault(scored, {}).setdefault(method, {})[pattern] = [float(rmse) * factor]
+                    baselines.setdefault(scored.replace("_", " "), {}).setdefault(method, {})[pattern] = [
+                        float(rmse) * factor
+                    ]
     for baseline, beside in baselines.items():
         first, *others = beside.values()
         if all(_agree(first, other) for other in others):
@@ -36,6 +40,17 @@ def sparsity_errors(group: ColumnGroup) -> dict[str, ByPattern]:
         else:
             errors |= {f"{baseline} (beside {method})": own for method, own in beside.items()}
     return errors
+
+
+def published_by_pattern(summary: Summary, group: ColumnGroup) -> dict[str, dict[str, float]]:
+    """The study's figures named ``sparsity/PATTERN/rmse``, in the table's unit, if they belong beside this group."""
+    factor = group.metric("rmse").factor
+    found: dict[str, dict[str, float]] = {}
+    for name, figures in summary.published.items() if summary.shows_published else ():
+        for key, value in figures.items():
+            if match := PUBLISHED_KEY.fullmatch(key):
+                found.setdefault(name, {})[match[1]] = value * factor
+    return found
 
 
 def _agree(first: ByPattern, second: ByPattern) -> bool:

@@ -41,7 +41,7 @@ def csv_rows(summary: Summary) -> list[dict[str, Any]]:
     for method, figures in summary.published.items():
         for metric, value in figures.items():
             in_unit = value * first.metric(metric).factor
-            rows.append({"source": "published"} | _statistics(first, method, metric, [in_unit]))
+            rows.append({"source": "published"} | _statistics(first, method, metric, [in_unit]) | {"seeds": ""})
     blank = dict.fromkeys(_COLUMNS, "")
     return [blank | {"study": summary.title} | row for row in rows]
 

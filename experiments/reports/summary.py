@@ -13,7 +13,7 @@ from depthsuite.errors import InputError, reading
 from experiments.reports.intervals import Interval, difference_interval
 from experiments.reports.metrics import Metric, describe_metric
 from experiments.reports.naming import name_rows
-from experiments.reports.protocols import Protocol, column_labels, split_by_protocol
+from experiments.reports.protocols import Protocol, column_labels, pattern_label, split_by_protocol
 from experiments.reports.runs import Run, find_runs, group_seeds
 
 DEFAULT_METRICS = (
@@ -69,6 +69,10 @@ class ColumnGroup:
     def protocol(self) -> Protocol:
         return self.first.record.protocol
 
+    @property
+    def label_without_points(self) -> str:
+        return self.label.replace(f", {pattern_label(str(self.protocol.get('points')))}", "", 1)
+
     def metric(self, key: str) -> Metric:
         return describe_metric(key, self.protocol.get("data"))
 
@@ -114,6 +118,11 @@ class Summary:
     def title(self) -> str:
         return f"{self.subject} [{self.name}]".strip() if self.name else "Runs"
 
+    @property
+    def shows_published(self) -> bool:
+        """A study does not say which column group its published figures belong to, and none is of rendered scenes."""
+        return len(self.groups) == 1 and "scenes" not in self.groups[0].protocol
+
 
 def summarise(folders: list[Path], metrics: list[str] | None, reference: str | None) -> list[Summary]:
     """A summary for each study among the tested runs below ``folders``."""
@@ -121,7 +130,12 @@ def summarise(folders: list[Path], metrics: list[str] | None, reference: str | N
     studies = dict.fromkeys(run.record.study for run in runs if run.record.tested)
     if not studies:
         raise InputError(f"No tested run under {', '.join(map(str, folders))}. Run 'test', 'run' or 'sweep' first.")
-    return [_summarise([run for run in runs if run.record.study == study], metrics, reference) for study in studies]
+    by_study = [[run for run in runs if run.record.study == study] for study in studies]
+    summaries = [_summarise(own, metrics, reference) for own in by_study]
+    methods = dict.fromkeys(method for summary in summaries for method in summary.methods)
+    if reference is not None and reference not in methods:
+        raise InputError(f"There is no variant '{reference}' for --reference. Expected one of: {', '.join(methods)}.")
+    return summaries
 
 
 def _summarise(runs: list[Run], asked: list[str] | None, reference: str | None) -> Summary:
@@ -144,8 +158,6 @@ def _summarise(runs: list[Run], asked: list[str] | None, reference: str | None) 
             counted |= lost
         groups.append(ColumnGroup(label, entries, [key for key in metrics if any(run.records(key) for run in column)]))
     methods = list(dict.fromkeys(name for rows in rows_by_column for name in rows))
-    if reference is not None and reference not in methods:
-        raise InputError(f"There is no variant '{reference}'. Expected one of: {', '.join(methods)}.")
     never_started = [variant for variant in order if all(run.record.variant != variant for run in runs)]
     failed = Counter(run.record.variant or run.folder.name for run in unfinished if run.folder not in counted)
     return Summary(
@@ -153,7 +165,7 @@ def _summarise(runs: list[Run], asked: list[str] | None, reference: str | None) 
         subject=study.get("title", ""),
         methods=methods,
         groups=groups,
-        reference=reference or methods[0],
+        reference=reference if reference and reference in methods else methods[0],
         published=study.get("published", {}),
         unscored=[f"{variant} (0 of {count})" for variant, count in failed.items()] + never_started,
     )
@@ -186,7 +198,8 @@ def _choose_metrics(runs: list[Run], asked: list[str] | None, of_study: list[str
     present = [metric for metric in wanted if any(run.value(metric) is not None for run in runs)]
     if not present or (asked and present != wanted):
         absent = ", ".join(metric for metric in wanted if metric not in present)
-        known = ", ".join(key.removeprefix("test/") for key in runs[0].record.scores if key.startswith("test/"))
+        scores = [key.removeprefix("test/") for key in runs[0].record.scores if key.startswith("test/")]
+        known = ", ".join(key for key in scores if key not in ("frames", "skipped"))
         raise InputError(f"No run has {absent}. Choose --metrics from: {known}.")
     return present
 

@@ -9,7 +9,7 @@ from depthsuite.records.units import TUPLE_COUNT
 from experiments.reports.intervals import Interval
 from experiments.reports.metrics import TUPLE_KINDS, Metric
 from experiments.reports.protocols import details, pattern_label
-from experiments.reports.sparsity import sparsity_errors
+from experiments.reports.sparsity import PUBLISHED_KEY, published_by_pattern, sparsity_errors
 from experiments.reports.summary import ColumnGroup, Summary
 
 SIGNIFICANT_DIGITS = 4  # of a column's largest value
@@ -87,7 +87,7 @@ class Table:
 
 
 def tables_of(summary: Summary) -> list[Table]:
-    by_pattern = [_by_pattern(group, number) for number, group in enumerate(summary.groups, start=1)]
+    by_pattern = [_by_pattern(summary, group, number) for number, group in enumerate(summary.groups, start=1)]
     tables = [_measured(summary), _differences(summary), *by_pattern, _published(summary)]
     return [table for table in tables if table.rows or table.published_rows]
 
@@ -97,7 +97,7 @@ def _measured(summary: Summary) -> Table:
     for group in summary.groups:
         for key in group.metrics:
             values = {method: group.values(method, key) for method in summary.methods}
-            published = _published_values(summary, key) if _shows_published(summary) else {}
+            published = _published_values(summary, key) if summary.shows_published else {}
             columns.append(_column(group.label, group.metric(key), values, published))
     sentences = [_measured_on(summary.groups), *_legend(columns)]
     if summary.unscored:
@@ -120,19 +120,20 @@ def _differences(summary: Summary) -> Table:
                 has_lone_seed |= any(len(group.values(name, key)) == 1 for name in (*intervals, summary.reference))
     caption = f"Difference from '{summary.reference}', with a 95% interval over seeds and frames."
     if has_lone_seed:
-        caption += " Where a method has one seed, the interval can't cover the variation of its training."
+        caption += " Where a method has one seed, the interval does not cover the variation of its training."
     methods = [method for method in summary.methods if any(method in column.cells for column in columns)]
     return Table("differences", caption, methods, columns)
 
 
-def _by_pattern(group: ColumnGroup, number: int) -> Table:
+def _by_pattern(summary: Summary, group: ColumnGroup, number: int) -> Table:
     errors = sparsity_errors(group)
     patterns = dict.fromkeys(pattern for own in errors.values() for pattern in own)
     columns = []
     for pattern in patterns:
         values = {method: own.get(pattern, []) for method, own in errors.items()}
-        columns.append(_column(pattern_label(pattern), group.metric("rmse"), values, {}))
-    caption = " ".join([f"By sparse pattern, for the runs on {group.label}.", *_legend(columns)])
+        published = {name: own[pattern] for name, own in published_by_pattern(summary, group).items() if pattern in own}
+        columns.append(_column(pattern_label(pattern), group.metric("rmse"), values, published))
+    caption = " ".join([f"By sparse pattern, on {group.label_without_points}.", *_legend(columns)])
     seeds = {
         method: entry.out_of_started(min(map(len, errors[method].values())))
         for method, entry in group.entries.items()
@@ -145,14 +146,10 @@ def _published(summary: Summary) -> Table:
     """The published figures that the main table has no place for."""
     group = summary.groups[0]
     keys = dict.fromkeys(key for figures in summary.published.values() for key in figures)
-    shown = group.metrics if _shows_published(summary) else []
-    columns = [_column("", group.metric(key), {}, _published_values(summary, key)) for key in keys if key not in shown]
+    shown = group.metrics if summary.shows_published else []
+    left = [key for key in keys if key not in shown and not PUBLISHED_KEY.fullmatch(key)]
+    columns = [_column("", group.metric(key), {}, _published_values(summary, key)) for key in left]
     return Table("published", " ".join(_legend(columns)), [], columns)
-
-
-def _shows_published(summary: Summary) -> bool:
-    """A study does not say which column group its published figures belong to, and none is of rendered scenes."""
-    return len(summary.groups) == 1 and "scenes" not in summary.groups[0].protocol
 
 
 def _published_values(summary: Summary, key: str) -> dict[str, float]:

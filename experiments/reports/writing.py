@@ -14,7 +14,7 @@ from depthsuite.files.atomic import write_bytes, write_text
 from depthsuite.files.tables import csv_text
 from experiments.reports.choices import FigureChoices
 from experiments.reports.embedding import base64_webp
-from experiments.reports.figures import Drawn, study_figures
+from experiments.reports.figures import Drawn, number_styles, study_figures
 from experiments.reports.frames import PicturedFrames
 from experiments.reports.latex import PREAMBLE, latex_tables
 from experiments.reports.markdown import escape_markdown, markdown_table
@@ -48,12 +48,13 @@ def write_report(
         methods = dict.fromkeys(method for summary in summaries for method in summary.methods)
         names = dict.fromkeys(name for section in sections for frames in section.pictured for name in frames.names)
         choices.check(list(methods), list(names))
+        styles = number_styles(summaries)
         for summary, section, slug in zip(summaries, sections, slugs, strict=True):
             _say_what_is_left_out(summary, choices)
-            for drawn in study_figures(summary, section.pictured, choices):
+            for drawn in study_figures(summary, section.pictured, choices, styles):
                 section.figures.append(_save(drawn, out, f"figures/{slug}/{drawn.name}"))
             section.figures.extend(preview for frames in section.pictured for preview in previews(frames))
-        page = render_page(sections)
+        page = render_page(sections, opening=choices.differ or choices.methods)
     markdown = []
     latex = [PREAMBLE]
     for summary, section, slug in zip(summaries, sections, slugs, strict=True):

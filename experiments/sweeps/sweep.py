@@ -23,6 +23,7 @@ from experiments.sweeps.work import Command, Hardware, Work
 
 # The installed script, since ``python -m`` would let a user's own ``experiments/`` folder shadow ours.
 PROGRAM = [shutil.which("depthsuite", path=sysconfig.get_path("scripts")) or "depthsuite"]
+STUDY_FILE = "study.json"
 
 
 def run_sweep(study: Study, trials: list[Trial], folder: Path, options: Namespace) -> int:
@@ -43,6 +44,8 @@ def run_sweep(study: Study, trials: list[Trial], folder: Path, options: Namespac
             _refuse_while_queued(folder)
         if not options.trial:
             _write_study(folder, study, trials)
+        elif not (folder / STUDY_FILE).exists():
+            _write_study(folder, study, study.trials())
         has_ended = _launch(work, study, options) if waiting else True
     failed = [name for name in commands if has_ended and not is_finished(folder / name)]
     if failed:
@@ -133,7 +136,7 @@ def _agent_command(work: Work, options: Namespace) -> Command:
 def _write_study(folder: Path, study: Study, trials: list[Trial]) -> None:
     variants = list(dict.fromkeys(trial.variant for trial in trials))
     description = {"title": study.title, "metrics": study.metrics, "published": study.published, "variants": variants}
-    write_json(folder / "study.json", description)
+    write_json(folder / STUDY_FILE, description)
 
 
 def _report_failed(folder: Path, names: list[str]) -> None:

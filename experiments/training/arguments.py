@@ -57,7 +57,9 @@ class Arguments:
             flag, joined, value = word.partition("=")
             name = {"-c": "config", "-h": "help"}.get(flag, flag.removeprefix("--"))
             if not flag.startswith("-"):
-                raise InputError(f"Expected an option, such as --config RECIPE; got '{word}'.")
+                raise InputError(
+                    f"Expected an option, such as --config RECIPE; got '{word}'. A list is one word, as in [1,2]."
+                )
             if name in _QUERIES:
                 arguments.queries.append(word)
                 continue

@@ -1,4 +1,4 @@
-title: "Table S10: time for one 304x228 frame"
+title: Time for one 304x228 frame (StarryGazer's Table S10)
 metrics: [latency/total_ms, latency/prior_ms, latency/network_ms]
 recipe: starrygazer/nyu
 command: test

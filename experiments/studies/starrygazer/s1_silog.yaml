@@ -1,4 +1,4 @@
-title: "Table S1: SILog over the image and within segments"
+title: SILog over the image and within segments (StarryGazer's Table S1)
 metrics: [silog, silog_segment]
 recipe: starrygazer/nyu
 seeds: [0, 1, 2]

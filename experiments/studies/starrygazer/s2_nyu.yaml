@@ -1,4 +1,4 @@
-title: "Table S2: NYU, beside supervised methods"
+title: NYU, beside supervised methods (StarryGazer's Table S2)
 metrics: [rmse, rel, mae]
 recipe: starrygazer/nyu
 seeds: [0, 1, 2]

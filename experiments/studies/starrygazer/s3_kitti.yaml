@@ -1,4 +1,4 @@
-title: "Table S3: KITTI DC, beside supervised methods"
+title: KITTI DC, beside supervised methods (StarryGazer's Table S3)
 metrics: [rmse, mae, irmse, imae]
 recipe: starrygazer/kitti
 seeds: [0, 1, 2]

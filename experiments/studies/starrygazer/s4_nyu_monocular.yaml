@@ -1,4 +1,4 @@
-title: "Table S4: NYU, beside monocular models"
+title: NYU, beside monocular models (StarryGazer's Table S4)
 metrics: [rmse, delta1, rel]
 recipe: starrygazer/nyu
 seeds: [0, 1, 2]

@@ -1,4 +1,4 @@
-title: "Table S5: KITTI DC, beside monocular models"
+title: KITTI DC, beside monocular models (StarryGazer's Table S5)
 metrics: [rmse, delta1, rel]
 recipe: starrygazer/kitti
 seeds: [0, 1, 2]

@@ -1,4 +1,4 @@
-title: "Table S6: Rendered Handpose, person only"
+title: Rendered Handpose, person only (StarryGazer's Table S6)
 metrics: [rmse, mae]
 recipe: starrygazer/handpose
 seeds: [0, 1, 2]

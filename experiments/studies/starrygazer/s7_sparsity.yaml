@@ -1,4 +1,4 @@
-title: "Table S7: the number of points"
+title: The number of points (StarryGazer's Table S7)
 metrics: [rmse, mae]
 recipe: starrygazer/nyu
 seeds: [0, 1, 2]
@@ -8,10 +8,13 @@ settings:
 variants:
   guided refiner:
 published:
-  50 points: {rmse: 0.400, mae: 0.256}
-  200 points: {rmse: 0.240, mae: 0.150}
-  500 points: {rmse: 0.171, mae: 0.100}
-  2000 points: {rmse: 0.146, mae: 0.097}
+  StarryGazer:
+    rmse: 0.171
+    mae: 0.100
+    sparsity/uniform:50/rmse: 0.400
+    sparsity/uniform:200/rmse: 0.240
+    sparsity/uniform:500/rmse: 0.171
+    sparsity/uniform:2000/rmse: 0.146
 small:
   recipe: starrygazer/small
   seeds: [0]

@@ -1,4 +1,4 @@
-title: "Table S8: filling the gaps between segments"
+title: Filling the gaps between segments (StarryGazer's Table S8)
 metrics: [rmse, mae]
 recipe: starrygazer/nyu
 seeds: [0, 1, 2]
@@ -9,8 +9,8 @@ variants:
   filled: {model.pairs.gaps: fill}
   masked: {model.pairs.gaps: mask}
 published:
-  filled: {rmse: 0.171, mae: 0.100}
-  masked: {rmse: 0.232, mae: 0.141}
+  StarryGazer, filled: {rmse: 0.171, mae: 0.100}
+  StarryGazer, masked: {rmse: 0.232, mae: 0.141}
 small:
   recipe: starrygazer/small
   seeds: [0, 1]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from experiments.reports.choices import FigureChoices
-from experiments.reports.figures import study_figures
+from experiments.reports.figures import number_styles, study_figures
 from experiments.reports.frames import PicturedFrames
 from experiments.reports.summary import summarise
 from tests.experiments.reports.examples import add_gallery, fake_run
@@ -16,7 +16,8 @@ def figures(**choices):
     (summary,) = summarise([Path("s")], None, None)
     with ExitStack() as galleries:
         pictured = [PicturedFrames(group, galleries) for group in summary.groups]
-        return {drawn.name: drawn.figure for drawn in study_figures(summary, pictured, FigureChoices(**choices))}
+        figures = study_figures(summary, pictured, FigureChoices(**choices), number_styles([summary]))
+        return {drawn.name: drawn.figure for drawn in figures}
 
 
 def lines(figure):
@@ -79,3 +80,12 @@ def test_a_training_curve_follows_a_run_that_was_killed_and_resumed():
     found = figures()
     assert lines(found["training-loss"]) == [[[1, 5], [2, 3], [3, 2]]]
     assert lines(found["validation-loss"]) == [[[3, 7]]]
+
+
+def test_a_method_keeps_its_style_across_studies():
+    for study, variants in (("s", "ab"), ("t", "bc")):
+        for variant in variants:
+            fake_run(f"runs/{study}/{variant}", variant, study=study)
+    summaries = summarise([Path("runs")], None, reference="c")
+    assert number_styles(summaries) == {"a": 0, "b": 1, "c": 2}
+    assert [summary.reference for summary in summaries] == ["a", "c"]

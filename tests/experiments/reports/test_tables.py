@@ -38,7 +38,7 @@ def test_each_data_set_has_its_own_group_and_unit():
 
 @pytest.mark.parametrize(
     ("key", "values"),
-    [("sparse", ("lidar", "tof")), ("root", ("/d/a", "/d/b")), ("depth_range", ([0, 50], [0, 80])), ("seed", (0, 1))],
+    [("sparse", ("lidar", "tof")), ("root", ("/d/a", "/d/b")), ("depth_range", ("0,50", "0,80")), ("seed", (0, 1))],
 )
 def test_other_conditions_get_groups_that_name_them(key, values):
     for place, value in enumerate(values):
@@ -46,7 +46,7 @@ def test_other_conditions_get_groups_that_name_them(key, values):
         results = json.loads((folder / "results.json").read_text())
         (folder / "results.json").write_text(json.dumps(results | {f"protocol/{key}": value}))
     first, second = tables("s")["results"].groups
-    assert str(values[0]).removeprefix("/d/") in first and first != second
+    assert str(values[0]).removeprefix("/d/").replace(",", " to ") in first and first != second
 
 
 @pytest.mark.parametrize("key", ["frames", "truth", "truth_folder", "scale", "content", "batches"])
@@ -111,6 +111,14 @@ def test_published_figures_never_stand_under_rendered_scenes():
     assert not found["results"].published_rows and len(found["published"].published_rows) == 1
 
 
+def test_published_figures_by_pattern_join_the_sparsity_table():
+    (fake_run("s/a/0", "a") / "sparsity.csv").write_text("pattern,method,rmse\nuniform:50,model,0.2\n")
+    Path("s/study.json").write_text(json.dumps({"published": {"Paper": {"sparsity/uniform:50/rmse": 0.4}}}))
+    found = tables("s")
+    assert [(row.name, row.cells[0].text) for row in found["sparsity-1"].published_rows] == [("Paper", "0.4")]
+    assert not found["results"].published_rows and "published" not in found
+
+
 def test_a_baseline_of_the_ablation_is_not_averaged_over_priors():
     for name, fit in (("a", 0.3), ("b", 0.4)):
         rows = f"pattern,method,rmse\nuniform:50,model,0.2\nuniform:50,linear,0.5\nuniform:50,local_fit,{fit}\n"
@@ -119,8 +127,8 @@ def test_a_baseline_of_the_ablation_is_not_averaged_over_priors():
         "a": ["0.2000"],
         "b": ["0.2000"],
         "linear": ["0.5000"],
-        "local_fit (beside a)": ["0.3000"],
-        "local_fit (beside b)": ["0.4000"],
+        "local fit (beside a)": ["0.3000"],
+        "local fit (beside b)": ["0.4000"],
     }
 
 
