@@ -8,6 +8,10 @@ model:
     held_out: {share: [0.15, 0.3], patches: false}
     criterion: {rmse: 0, gradient: 0, typical_error: 0.1, mse: 200}
     lr: 0.0003
+    compile: true
+    scheduler:
+      class_path: WarmupStableDecay
+      init_args: {decay_share: 0.9}
 data:
   class_path: NYU
   init_args:
@@ -22,5 +26,5 @@ data:
     jitter: 0.3
     batch_size: 12
 trainer:
-  max_steps: 1200
-  val_check_interval: 600
+  max_steps: 1600
+  val_check_interval: 1600
