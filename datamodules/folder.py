@@ -14,6 +14,7 @@ from depthsuite.batches import Split
 from depthsuite.captures.pairing import files_by_name, only_file
 from depthsuite.captures.sequences import find_sparse
 from depthsuite.captures.sparse import SparseDepth, SparseReader, ambiguous_orientation
+from depthsuite.completion.placement import LEAST_LEAD, place_points
 from depthsuite.completion.working_size import WORKING_PIXELS, resize_intrinsics, shrink_photo, shrink_points
 from depthsuite.errors import InputError
 from depthsuite.files.depth import DEPTH_SUFFIXES, read_depth_and_kind
@@ -173,7 +174,7 @@ class _FrameFiles:
             sources.append(self.truth())
         cameras = [chosen and [chosen.choice] for chosen in (self.reader.calibration, self.reader.depth_calibration)]
         settings = self.reader.scale, self.reader.orientation, cameras
-        key = fingerprint(file_stamps(sources), settings, with_truth, WORKING_PIXELS)
+        key = fingerprint(file_stamps(sources), settings, with_truth, WORKING_PIXELS, LEAST_LEAD)
         return ArrayCache("frames").fetch(key, partial(self.read, with_truth))
 
     def read(self, with_truth: bool) -> Frame:
@@ -183,7 +184,7 @@ class _FrameFiles:
         size = frame["image"].shape[:2]
         sparse = self._read_sparse(self.sparse, full_size, orientation) if self.sparse else None
         if sparse:
-            frame["measured"] = shrink_points(sparse.orientation.upright(sparse.depth), full_size)
+            frame["measured"] = shrink_points(place_points(sparse.orientation.upright(sparse.depth), photo), full_size)
         if self.reader.calibration:
             matrix = self._intrinsics(full_size, sparse.orientation if sparse else UPRIGHT, orientation)
             frame["intrinsics"] = resize_intrinsics(matrix, full_size, size)

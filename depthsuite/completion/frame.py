@@ -6,6 +6,7 @@ import torch
 
 from depthsuite.completion.edges import snap_edges
 from depthsuite.completion.full_size import enlarge, enlarge_along_edges, restore_detail
+from depthsuite.completion.placement import place_points
 from depthsuite.completion.working_size import shrink_photo, shrink_points
 from depthsuite.errors import InputError
 from depthsuite.files.depth import as_depth
@@ -25,6 +26,7 @@ class SparseFrame:
         check_same_view(self.size, (self.measured.shape[0], self.measured.shape[1]), "The depth")
         if not self.measured.any():
             raise InputError("The sparse depth has no points: no value is positive and finite. Give at least one.")
+        self.measured = place_points(self.measured, self.photo)
         self.small_photo = shrink_photo(self.photo)
         self.small_points = shrink_points(self.measured, self.size)
 
