@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, wraps
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import torch
 
@@ -21,17 +21,18 @@ _fusing = ContextVar("fusing", default=False)
 def fusable(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Marks a function that runs through ``torch.compile`` inside ``fused_kernels``, and as it is elsewhere."""
 
-    @cache
-    def compiled() -> Callable[Arguments, Result]:
-        return torch.compile(function, dynamic=False)
-
     @wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         if not torch.compiler.is_compiling() and _fusing.get():
-            return compiled()(*args, **kwargs)
+            return _compiled(function)(*args, **kwargs)
         return function(*args, **kwargs)
 
     return call
+
+
+@cache
+def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    return torch.compile(function, dynamic=False)
 
 
 @contextmanager

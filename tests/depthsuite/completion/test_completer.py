@@ -27,7 +27,9 @@ def test_few_points():
     with pytest.raises(InputError, match="no points"):
         complete(0 * SLOPE, 1 / SLOPE)
     for count in (1, 2):
-        assert rel(complete(points(SLOPE, count), 1 / SLOPE), SLOPE) < 0.16
+        # So few points leave the prior's shift open, but its shape must still beat their mean.
+        sparse = points(SLOPE, count)
+        assert rel(complete(sparse, 1 / SLOPE), SLOPE) < rel(np.full(SIZE, sparse[sparse > 0].mean()), SLOPE)
     for prior in (1 / SLOPE, np.ones(SIZE), np.zeros(SIZE)):
         assert rel(complete(points(np.full(SIZE, 3.0), 50), prior), 3) < 0.02
 

@@ -23,6 +23,8 @@ TINY_LAYERS = SEEGROUP_REFERENCE / "tiny_weights.safetensors"
 @pytest.mark.parametrize("parts", [["rgb"], ["rgb", "sparse"]])
 def test_adapt_changes_the_weights_without_truth(cli, tmp_path, tiny_prior, parts):
     trees.folder(tmp_path / "mine", parts)
+    for path in tmp_path.glob("mine/sparse/*.png"):  # a sensor with a fault to learn: its odd columns read too far
+        trees.save(path, (read_depth(path) * (1 + 0.1 * (np.arange(64) % 2))).astype(np.uint16))
     printed = cli(
         "adapt", "mine", "--out=mine.safetensors", f"--prior={tiny_prior}", "--steps=8", "--data.crop=[32,48]"
     )
