@@ -7,12 +7,15 @@ from pathlib import Path
 
 from depthsuite.errors import InputError
 from depthsuite.files.images import PHOTO_SUFFIXES
+from depthsuite.runtime.digests import fingerprint
 
 RECEIPTS = ".done"  # in each folder that a command has written results to
 
 
 def files_by_name(folder: Path, suffixes: Collection[str], skip: Iterable[Path | None] = ()) -> dict[str, list[Path]]:
     """Visible files below ``folder``, by relative path without the suffix, in sorted order.
+
+    Files that a command wrote into a folder below it are left out.
 
     Args:
         skip: Folders and files to leave out, such as the folder that results go to.
@@ -24,21 +27,30 @@ def files_by_name(folder: Path, suffixes: Collection[str], skip: Iterable[Path |
     root = folder.resolve()
     skipped_names = {path.name for path in skipped}
     visited = set()
+    result_folders = []
     for parent, children, files in os.walk(folder, followlinks=True):
         real = Path(parent).resolve()
         if real in visited:
             children.clear()
             continue
         visited.add(real)
+        if RECEIPTS in children and real != root:
+            result_folders.append(Path(parent))
         # os.walk descends only into the folders that are left in this list.
         children[:] = [name for name in sorted(children) if _worth_entering(Path(parent, name), root, skipped)]
         for filename in sorted(files):
             path = Path(parent, filename)
             is_skipped = filename in skipped_names and path.resolve() in skipped
-            if _visible(filename) and path.suffix.lower() in suffixes and not is_skipped:
+            is_result = any(path.is_relative_to(out) and record_of(path, out).exists() for out in result_folders)
+            if _visible(filename) and path.suffix.lower() in suffixes and not is_skipped and not is_result:
                 name = path.relative_to(folder).with_suffix("").as_posix()
                 found.setdefault(unicodedata.normalize("NFC", name), []).append(path)
     return dict(sorted(found.items()))
+
+
+def record_of(result: Path, out: Path) -> Path:
+    """The file that exists once a command has written ``result`` into its folder ``out``."""
+    return out / RECEIPTS / fingerprint("file", result.relative_to(out).as_posix())
 
 
 def find_photos(folder: Path, skip: Iterable[Path | None]) -> dict[str, list[Path]]:
@@ -63,8 +75,7 @@ def _worth_entering(folder: Path, root: Path, skipped: set[Path]) -> bool:
     real = folder.resolve()
     reached_anyway = real.is_relative_to(root) and all(map(_visible, real.relative_to(root).parts))
     repeats = folder.is_symlink() and (reached_anyway or root.is_relative_to(real))
-    holds_results = (folder / RECEIPTS).is_dir()
-    return _visible(folder.name) and real not in skipped and not repeats and not holds_results
+    return _visible(folder.name) and real not in skipped and not repeats
 
 
 def _visible(name: str) -> bool:

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from depthsuite.captures.pairing import RECEIPTS
+from depthsuite.captures.pairing import RECEIPTS, record_of
 from depthsuite.errors import InputError
 from depthsuite.files.atomic import write_text
 from depthsuite.runtime.digests import file_stamps, files_digest, fingerprint
@@ -70,7 +70,7 @@ class OutputFolder:
         return self.folder / RECEIPTS / fingerprint(job.name)
 
     def _record(self, path: Path) -> Path:
-        return self.folder / RECEIPTS / fingerprint("file", path.relative_to(self.folder).as_posix())
+        return record_of(path, self.folder)
 
 
 def run_jobs(

@@ -197,6 +197,9 @@ def test_folder_points_in_whole_numbers_need_their_scale(tmp_path):
 def test_earlier_results_among_the_photos_are_not_photos(complete):
     complete("rgb", "sparse", "--out=rgb/first")
     assert "3 written." in complete("rgb", "sparse", "--out=second")
+    for part in ("rgb", "sparse"):  # a frame of the user's own, beside those results
+        trees.save(Path(part, "first/mine.png"), np.array(Image.open(f"{part}/0.png")))
+    assert "4 written." in complete("rgb", "sparse", "--out=third")
 
 
 def test_an_array_of_points_is_named_for_what_it_is(complete):
