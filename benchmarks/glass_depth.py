@@ -72,7 +72,7 @@ def cleargrasp(with_glass: Completer, folder: Path) -> None:
 def fronts(with_glass: Completer) -> None:
     """Unseen rendered doors, windows and cases, through which every reading passes."""
     estimator = LayerEstimator("compact_layers")
-    estimator.glass_measurer = with_glass.glass_measurer
+    estimator.completer.glass_measurer = with_glass.glass_measurer
     library = SceneLibrary("test", ["glass_front"], (228, 304))
     scores = []
     for index in range(FRONTS):

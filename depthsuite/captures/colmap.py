@@ -99,12 +99,13 @@ def read_model(folder: Path) -> dict[str, RegisteredPhoto]:
         rows, pixels = [], []
         for image in images:
             observations = image.get_observation_points2D()
-            if lacking := {seen.point3D_id for seen in observations} - row_of.keys():
+            point_ids = [seen.point3D_id for seen in observations]
+            if lacking := {point_id for point_id in point_ids if point_id not in row_of}:
                 raise InputError(
                     f"In {folder}, {image.name} sees {len(lacking)} points that points3D lacks. Give the files "
                     "of one reconstruction, or run colmap point_triangulator."
                 )
-            rows.append(np.array([row_of[seen.point3D_id] for seen in observations], int))
+            rows.append(np.array([row_of[point_id] for point_id in point_ids], int))
             pixels.append(np.array([seen.xy for seen in observations]).reshape(-1, 2))
     if not any(len(seen) for seen in rows):
         raise InputError(f"No photo of the COLMAP model in {folder} sees a 3D point. Run colmap point_triangulator.")

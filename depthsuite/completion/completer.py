@@ -1,7 +1,7 @@
 """Dense depth from a photo and sparse points, with no Trainer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -238,8 +238,9 @@ class Completer:
 
 
 def _joined(stack: Stack, parts: Sequence[dict[str, Array]]) -> CompletedDepth:
-    joined: dict[str, Any] = {field.name: None for field in fields(CompletedDepth)}
-    return CompletedDepth(**joined | {key: stack.join([part[key] for part in parts]) for key in parts[0]})
+    joined = {key: stack.join([part[key] for part in parts]) for key in parts[0]}
+    joined.setdefault("uncertainty", None)
+    return CompletedDepth(**joined)
 
 
 def _as_map(values: Tensor) -> np.ndarray:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from depthsuite.completion.completer import Completer
-from depthsuite.completion.glass.surface import GlassMeasurer
 from depthsuite.completion.working_size import shrink_photo
 from depthsuite.files.depth import as_depth
 from depthsuite.files.images import as_photo
@@ -66,14 +65,11 @@ class LayerEstimator:
         layers = self.relative(photo)
         if sparse is not None:
             completed = self.completer(photo, sparse)
-            layers = metric_layers(layers, completed, self.glass_measurer(photo, as_depth(sparse), layers.count > 1))
+            glass = self.completer.glass_measurer(photo, as_depth(sparse), layers.count > 1)
+            layers = metric_layers(layers, completed, glass)
         return layers.enlarged((pixels.shape[0], pixels.shape[1]))
 
     @cached_property
     def completer(self) -> Completer:
         """Fills in the sensor's depth. Set it to use another refiner or prior."""
         return Completer(device=str(self.device), precision=self.precision)
-
-    @cached_property
-    def glass_measurer(self) -> GlassMeasurer:
-        return GlassMeasurer(None, self.device)

@@ -128,10 +128,11 @@ def _differences(summary: Summary) -> Table:
 def _by_pattern(summary: Summary, group: ColumnGroup, number: int) -> Table:
     errors = sparsity_errors(group)
     patterns = dict.fromkeys(pattern for own in errors.values() for pattern in own)
+    all_published = published_by_pattern(summary, group)
     columns = []
     for pattern in patterns:
         values = {method: own.get(pattern, []) for method, own in errors.items()}
-        published = {name: own[pattern] for name, own in published_by_pattern(summary, group).items() if pattern in own}
+        published = {name: own[pattern] for name, own in all_published.items() if pattern in own}
         columns.append(_column(pattern_label(pattern), group.metric("rmse"), values, published))
     caption = " ".join([f"By sparse pattern, on {group.label_without_points}.", *_legend(columns)])
     seeds = {
